@@ -1,0 +1,1 @@
+"""kbc, a compiler for decision knowledge."""

@@ -1,0 +1,1 @@
+"""The ways in: a path or a frame becomes rules."""

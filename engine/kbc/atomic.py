@@ -1,0 +1,56 @@
+"""Files that are replaced whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kbc_grammar.diagnostics import KbcError, Span
+
+_drafts: set[Path] = set()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft file to write. If the block ends well, the draft takes the place of `path`.
+
+    A link is followed, missing folders are made, and an existing file keeps its permissions.
+    """
+    target = path.resolve()
+    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+    _drafts.add(draft)
+    try:
+        if target.exists() and not target.is_file():
+            raise KbcError("this is not a file that can be replaced", Span(str(path)), "name a plain file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(0o600 if target.exists() else 0o666)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        reason = error.strerror or error
+        raise KbcError(f"cannot write this file: {reason}", Span(str(path)), "it is as it was") from error
+    finally:
+        _discard(draft)
+
+
+def write(path: Path, content: str | bytes) -> None:
+    """Replace `path` with `content`; text is written as UTF-8."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def discard_drafts() -> None:
+    """Remove the drafts in progress, for a process that is about to exit without unwinding."""
+    for draft in list(_drafts):
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    if draft.exists():
+        draft.unlink(missing_ok=True)
+    _drafts.discard(draft)

@@ -1,0 +1,134 @@
+"""Kernels, written once: interpreted while the work is small, compiled by Numba when it is not.
+
+A kernel is a plain function within Numba's subset, marked with `@kernel`. It may call other kernels and
+the bit functions below. Callers go through `choose`, and get the same result either way.
+"""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+from kbc import progress
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATIENCE = 3_000_000
+"""Inner-loop steps that a kernel may run interpreted: about as long as it takes to load Numba."""
+
+_spent: dict[Callable[..., Any], float] = {}
+_compiled: dict[Callable[..., Any], Any] = {}
+_namespaces: dict[str, dict[str, Any]] = {}
+_forced: ContextVar[bool | None] = ContextVar("forced", default=None)
+_lock = threading.RLock()
+
+
+def kernel(function: F) -> F:
+    """Mark `function` as a kernel. It stays a plain function."""
+    _spent[function] = 0
+    return function
+
+
+def choose(function: F, work: float) -> F:
+    """The form of a kernel to run for about `work` inner-loop steps.
+
+    Work adds up over calls, so that many small calls end up compiled as one large call does.
+    """
+    _spent[function] += work
+    forced = _forced.get()
+    return compiled(function) if (_spent[function] > PATIENCE if forced is None else forced) else function
+
+
+@contextmanager
+def forced(compile: bool) -> Iterator[None]:
+    """Run every kernel of the block compiled, or interpreted, whatever its work."""
+    token = _forced.set(compile)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
+def popcount(word: Any) -> int:
+    """The number of set bits in a 64-bit word."""
+    return (int(word) & 0xFFFFFFFFFFFFFFFF).bit_count()
+
+
+def lowest_bit(word: Any) -> int:
+    """The index of the lowest set bit of a word that is not 0."""
+    bits = int(word)
+    return (bits & -bits).bit_length() - 1
+
+
+def compiled(function: F) -> F:
+    """The kernel as machine code, cached on disk. It releases the GIL."""
+    with _lock:
+        if function not in _compiled:
+            _compile_module(function.__module__)
+        return cast(F, _compiled[function])
+
+
+def _compile_module(module: str) -> None:
+    """Copy a module's kernels into a namespace of their own, where each name stands for the compiled form."""
+    if module in _namespaces:
+        return
+    intrinsics = _start_numba()
+    namespace = _namespaces[module] = dict(vars(sys.modules[module]))
+    functions = {name: value for name, value in namespace.items() if isinstance(value, FunctionType)}
+    for function in functions.values():
+        if function in _spent and function.__module__ == module:
+            _compiled[function] = _dispatcher(FunctionType(function.__code__, namespace))
+    for name, function in functions.items():
+        namespace[name] = compiled(function) if function in _spent else intrinsics.get(function, function)
+
+
+def _dispatcher(function: FunctionType) -> Any:
+    import numba
+
+    jit: Any = numba.njit
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return jit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the installation nor the user's cache folder can be written.
+        return jit(**options)(function)
+
+
+@cache
+def _start_numba() -> dict[Callable[..., Any], Any]:
+    """Have Numba announce its first compilation, and return the bit functions as single instructions."""
+    from numba import types
+    from numba.core import event
+    from numba.extending import intrinsic
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                self.said = True
+                progress.note("compiling kbc's kernels for this machine; later runs reuse them")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    def instruction(emit: Callable[[Any, Any, Any], Any]) -> Any:
+        def typed(_: Any, word: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+                bits = context.cast(builder, arguments[0], word, types.uint64)
+                return emit(context, builder, bits)
+
+            return types.int64(word), generate
+
+        return intrinsic(typed)
+
+    event.register("numba:compile", Announcer())
+    return {
+        popcount: instruction(lambda context, builder, bits: builder.ctpop(bits)),
+        lowest_bit: instruction(
+            lambda context, builder, bits: builder.cttz(bits, context.get_constant(types.boolean, True))
+        ),
+    }

@@ -1,0 +1,21 @@
+"""The sizes past which kbc refuses an input. `docs/limits.md` lists them for users."""
+
+from kbc_grammar.diagnostics import KbcError, Span
+
+TEXT_BYTES = 16 << 20
+"""A YAML, rule or DMN file."""
+COMPILED_BYTES = 128 << 20
+"""A `rules.json`."""
+TABLE_BYTES = 1 << 30
+"""A file of cases to learn from. Files to decide are streamed, and have no limit."""
+ROWS = 20_000_000
+FACTS = 5_000
+RULES = 200_000
+ALTERNATIVES = 2_000
+"""The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
+
+
+def require(amount: int, limit: int, what: str, span: Span | None = None, hint: str = "") -> None:
+    """Refuse an input that has more than `limit` of `what`."""
+    if amount > limit:
+        raise KbcError(f"too many {what}: {amount:,}, and the limit is {limit:,}", span, hint)

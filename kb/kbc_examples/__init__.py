@@ -1,0 +1,1 @@
+"""Knowledge bases to copy and edit, one to a folder. `kbc init` copies them."""

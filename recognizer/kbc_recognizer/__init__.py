@@ -1,0 +1,1 @@
+"""The banknote recognizer: a fact source that reads a note from its image."""
