@@ -11,6 +11,8 @@ TABLE_BYTES = 1 << 30
 ROWS = 20_000_000
 FACTS = 5_000
 RULES = 200_000
+BOX_CUTS = 1_000_000
+"""The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
 ALTERNATIVES = 2_000
 """The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
 

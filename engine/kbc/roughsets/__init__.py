@@ -1,0 +1,1 @@
+"""Rough sets: which facts tell cases with different decisions apart."""
