@@ -1,0 +1,34 @@
+"""Grids: rows of cells between pipes."""
+
+import re
+
+from kbc_grammar.text import Text
+
+_CELL = re.compile(r'(?:(?<![^\s,(|=<>])"(?:[^"\\]|\\.)*+"|[^|])*+')
+_RULER = re.compile(r"[-:+=|\s]*")
+
+
+def split_row(line: Text) -> tuple[list[Text], str]:
+    """The stripped cells of one stripped line, and the comment after its last pipe. Outer pipes are optional."""
+    source, cells = line.value, []
+    position = int(source.startswith("|"))
+    while position < len(source):
+        found = _CELL.match(source, position)
+        end = found.end() if found else position
+        rest = source[position:].lstrip() if cells and source[position:end].lstrip().startswith("#") else ""
+        if rest and not rest.endswith("|"):
+            return cells, rest
+        cells.append(line.part(position, end).strip())
+        position = end + 1
+    return cells, ""
+
+
+def is_ruler(line: str) -> bool:
+    """Whether a line only draws a rule, as `|---|---|` does under a Markdown heading."""
+    return bool(_RULER.fullmatch(line)) and ("--" in line or "==" in line or ":-" in line or "-:" in line)
+
+
+def rows(grid: Text) -> list[list[Text]]:
+    """The rows of a grid, the heading first. Comments, rulers and empty rows are left out."""
+    found = (split_row(line)[0] for line in grid.lines() if not is_ruler(line.value))
+    return [cells for cells in found if any(cell.value for cell in cells)]
