@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from kbc_grammar.diagnostics import KbcError
 
 _MODULES = {
-    "recognizer": ("PIL", "safetensors", "torch", "matplotlib"),
+    "recognizer": ("PIL", "safetensors", "torch", "matplotlib", "threadpoolctl"),
     "sorter": ("PIL", "safetensors"),
     "server": ("fastapi", "uvicorn"),
     "cluster": ("distributed",),

@@ -15,6 +15,12 @@ BOX_CUTS = 1_000_000
 """The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
 ALTERNATIVES = 2_000
 """The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
+SOURCE_BYTES = 128 << 20
+"""One input of a fact source, such as an image file."""
+IMAGE_PIXELS = 64_000_000
+SAMPLES = 100_000
+"""The images or rows that a recognizer is trained on."""
+CLASSES = 500
 
 
 def require(amount: int, limit: int, what: str, span: Span | None = None, hint: str = "") -> None:
