@@ -98,6 +98,19 @@ class Fact:
         unlisted = isinstance(value, str) and value not in self.domain.symbols
         return cell.other if unlisted else value in cell
 
+    def as_output(self) -> Fact:
+        """The fact as a table decides it: one with levels is decided as the name of a level."""
+        if not self.levels:
+            return self
+        return Fact(self.name, values=tuple(self.levels), ordered=True, label=self.label, cost=self.cost)
+
+    def outcome(self, entry: Entry) -> Value | None:
+        """An entry as a value of `as_output`, or None if it is not exactly one."""
+        if not self.levels:
+            return None if isinstance(entry, Cell | Missing) else entry
+        holds = (name for name, level in self.levels.items() if not self.cell(entry) - self.between([level]))
+        return next(holds, None)
+
     def external(self, value: Value | Missing) -> Value | None:
         """A value as callers and JSON get it: a date as `2026-12-31`, and `missing` as None."""
         if value is MISSING:
@@ -144,7 +157,7 @@ class Fact:
             return exact.get(given.isoformat())
         if not isinstance(given, str):
             return None if self.numeric else exact.get(str(given), loose.get(str(given)))
-        return exact[given] if given in exact else loose.get(_loose_key(given))
+        return exact[given] if given in exact else loose.get(loose_key(given))
 
     @cached_property
     def _names(self) -> tuple[dict[str, str | Cell], dict[str, str | Cell | None]]:
@@ -153,7 +166,7 @@ class Fact:
         exact |= {value: value for value in self.values}
         loose: dict[str, str | Cell | None] = {}
         for name, meaning in exact.items():
-            key = _loose_key(name)
+            key = loose_key(name)
             loose[key] = None if key in loose else meaning
         return exact, loose
 
@@ -170,7 +183,8 @@ class Fact:
         return number
 
 
-def _loose_key(text: str) -> str:
+def loose_key(text: str) -> str:
+    """What the spellings of one symbol share: `Large` and `large`, `20.0` and `20`."""
     folded = fold(text)
     number = plain_number(folded)
     return folded if number is None else str(number)

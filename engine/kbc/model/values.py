@@ -72,6 +72,12 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def natural_order(symbol: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts `A9` before `A10`."""
+    parts = re.split(r"([0-9]+)", symbol.casefold())
+    return [(len(part.lstrip("0")), part) if odd % 2 else part for odd, part in enumerate(parts)], symbol
+
+
 def roundest(low: float, high: float) -> int | float:
     """The number in `[low, high]` with the fewest digits; of equals, one that ends in 5, then the middle one.
 
