@@ -7,7 +7,7 @@ from kbc_grammar.diagnostics import KbcError
 _MODULES = {
     "recognizer": ("PIL", "safetensors", "torch", "matplotlib", "threadpoolctl"),
     "sorter": ("PIL", "safetensors"),
-    "server": ("fastapi", "uvicorn"),
+    "server": ("fastapi", "python_multipart", "uvicorn"),
     "cluster": ("distributed",),
     "sklearn": ("sklearn",),
 }

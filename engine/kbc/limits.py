@@ -21,6 +21,11 @@ IMAGE_PIXELS = 64_000_000
 SAMPLES = 100_000
 """The images or rows that a recognizer is trained on."""
 CLASSES = 500
+REQUEST_BYTES = 4 << 20
+"""The body of a request to the server."""
+UPLOAD_BYTES = 32 << 20
+"""The same, where the knowledge base has a source that takes a file."""
+BATCH_INPUTS = 10_000
 
 
 def require(amount: int, limit: int, what: str, span: Span | None = None, hint: str = "") -> None:
