@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -71,6 +71,11 @@ class Classes:
         return found
 
     @cached_property
+    def first_rows(self) -> Counts:
+        """For each class, the first of its rows."""
+        return np.minimum.reduceat(self.members, self.starts[:-1])
+
+    @cached_property
     def weights(self) -> Counts:
         """For each class, the number of its cases."""
         return np.add.reduceat(self.cases.weights[self.members], self.starts[:-1])
@@ -88,7 +93,7 @@ def classes_of(cases: Cases, facts: Sequence[int] | None = None) -> Classes:
     """The classes of rows that no fact tells apart; or none of `facts`, which are indices of columns."""
     if facts is not None:
         cases = replace(cases, columns=tuple(cases.columns[f] for f in facts), codes=cases.codes[list(facts)])
-    members, starts = runs(row_keys(cases.codes, [c.size + len(c.sets) for c in cases.columns]))
+    members, starts = runs(row_keys(cases.codes, [c.size + len(c.sets) for c in cases.columns], len(cases)))
     columns, codes = cases.columns, cases.codes.take(members[starts[:-1]], axis=1)
     if cases.boxed:
         columns, codes, members, starts = split_boxes(cases, codes, members, starts)
@@ -96,9 +101,9 @@ def classes_of(cases: Cases, facts: Sequence[int] | None = None) -> Classes:
     return Classes(cases, columns, codes, decisions, sets, members, starts)
 
 
-def row_keys(codes: Codes, sizes: Sequence[int]) -> Counts:
+def row_keys(codes: Iterable[NDArray[np.integer]], sizes: Sequence[int], rows: int) -> Counts:
     """One number for each row, which compares as its codes do from the first fact on."""
-    keys, span = np.zeros(codes.shape[1], dtype=np.int64), 1
+    keys, span = np.zeros(rows, dtype=np.int64), 1
     for column, size in zip(codes, sizes, strict=True):
         if span * size >= _KEY_ROOM:
             distinct, keys = np.unique(keys, return_inverse=True)
@@ -146,7 +151,7 @@ def contradictions(classes: Classes, limit: int = FINDINGS_KEPT) -> tuple[tuple[
         groups = [np.array(rows) for rows in sorted({tuple(classes.rows(index)) for index in mixed})]
         count = len(groups)
     else:
-        firsts = np.minimum.reduceat(classes.members, classes.starts[:-1])[mixed]
+        firsts = classes.first_rows[mixed]
         groups, count = [classes.rows(index) for index in mixed[np.argsort(firsts)[:limit]]], len(mixed)
     return tuple(_contradiction(classes.cases, rows) for rows in groups[:limit]), count
 
