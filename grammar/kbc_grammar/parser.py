@@ -20,6 +20,9 @@ NESTING = 50
 """How deep parentheses and NOTs may stand in each other."""
 
 _STATEMENT = re.compile(r"(if|else|hit|table)(?![^\s(:])(?!\s*[=<>!|])|如果|否则", re.IGNORECASE)
+_LAYOUT = re.compile(
+    r"""("(?:[^"\\\n]|\\.)*+"|“[^”\n]*+”|(?<!\w)'[^'\n]*+')|\s++(?:#[^\n]*+\s*+)++|[^\S\n]*+\n\s*+"""
+)
 _QUOTING = 'put a name or value in "double quotes" if it holds a keyword, a comma, a bracket or a sign'
 _FORMS = {
     "cell": 'a cell is like: red | red, green | not red | < 5 | [1..5) | "dark, red" | missing | -',
@@ -219,6 +222,11 @@ def parse_assertion(text: Text) -> Claim:
 def parse_statement(text: Text) -> tuple[IfThen | Heading, ...]:
     """One statement; a rule may have its ELSE on the same line."""
     return cast(tuple[IfThen | Heading, ...], _parse(text, "statement"))
+
+
+def one_line(statement: str) -> str:
+    """A statement without its comments and line breaks."""
+    return _LAYOUT.sub(lambda found: found[1] or " ", statement).strip()
 
 
 def starts_statement(line: str) -> bool:

@@ -1,0 +1,74 @@
+"""Where a table's rows stand: in a grid, in If-Then text, or in a file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from kbc import limits, origins
+from kbc.language.drafts import Draft
+from kbc.language.entries import TableEntry
+from kbc.language.grid_drafts import draft_grid
+from kbc.language.names import Names
+from kbc.language.text_drafts import draft_text
+from kbc.model.facts import Fact
+from kbc.tables.formats import is_table_file
+from kbc.tables.text import read_text
+from kbc_grammar import grids
+from kbc_grammar.diagnostics import KbcError, Problems, Span
+from kbc_grammar.parser import starts_statement
+from kbc_grammar.text import Text
+
+_RULE_TEXT = (".txt", ".rules")
+
+
+def read_source(file: Path, encoding: str | None = None) -> str:
+    """The text of a YAML or rule file."""
+    limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
+    return read_text(file, encoding).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def named_file(entry: TableEntry) -> Path | None:
+    """The file that holds the table's rows, unless they are written in place."""
+    body = entry.body.value.strip()
+    if "\n" in body or "|" in body or (starts_statement(body) and "=" in body):
+        return None
+    path = entry.file.parent / body.replace("\\", "/")
+    try:
+        origins.require_path(path)
+    except (OSError, ValueError) as error:
+        hint = error.diagnostics[0].hint if isinstance(error, KbcError) else ""
+        hint = hint or "a path starts in the folder of this YAML file"
+        raise KbcError(f'there is no file "{body[:200]}"', entry.body.span, hint) from None
+    return path
+
+
+def read_draft(
+    entry: TableEntry, file: Path | None, names: Names, declared: Mapping[str, Fact], problems: Problems
+) -> Draft:
+    """A table that is not a file of cases."""
+    if file and file.suffix.lower() not in _RULE_TEXT and is_table_file(file):
+        return draft_grid(entry, _sheet(entry, file), names, declared, problems)
+    text = Text.of_file(read_source(file, entry.reading.encoding), str(file)) if file else entry.body
+    first = next((line.value for line in text.lines() if not line.value.lower().startswith("hit")), "")
+    if not entry.induced and (starts_statement(first) or "|" not in first):
+        return draft_text(entry, text, names, problems)
+    return draft_grid(entry, grids.rows(text), names, declared, problems)
+
+
+def _sheet(entry: TableEntry, file: Path) -> list[list[Text]]:
+    """A spreadsheet's policy grid, without the titles above it and the empty columns beside it."""
+    from kbc.tables.grids import read_text_rows
+
+    rows = read_text_rows(file, entry.reading.sheet, entry.reading.encoding, prefer_sheet=entry.name)
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
+    start = next((place for place, count in enumerate(filled) if count > 1), max(len(rows) - 2, 0))
+    used = sorted({place for _, cells in rows[start:] for place, cell in enumerate(cells) if cell.strip()})
+
+    def cell(line: int, cells: list[str], place: int) -> Text:
+        value = cells[place].strip() if place < len(cells) else ""
+        return Text.at(value, Span(str(file), line, place + 1, source=" | ".join(cells)))
+
+    titles = [[cell(line, cells, place) for place in range(len(cells))] for line, cells in rows[:start]]
+    hits = [title for title in titles if any(text.value.lower().startswith("hit") for text in title)]
+    return hits + [[cell(line, cells, place) for place in used] for line, cells in rows[start:]]

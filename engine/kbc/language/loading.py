@@ -1,0 +1,66 @@
+"""The way in: a path or a frame becomes a knowledge base, or an error that lists all that is wrong with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from kbc import limits, origins
+from kbc.model.facts import Fact
+from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
+from kbc.tables.formats import is_table_file
+from kbc_grammar.diagnostics import KbcError, Span
+
+AS_FOUND = Reading()
+
+
+def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase:
+    """Read a YAML file, a folder of them, a DMN model, a lone table file or a data frame."""
+    if not isinstance(source, str | os.PathLike):
+        return _lone_table(source, reading, None)
+    path = Path(source)
+    origins.require_path(path)
+    if is_table_file(path) and not (path.is_dir() and origins.documents(path)):
+        return _lone_table(path, reading, path)
+    if reading.decides:
+        raise KbcError("a decision column is chosen for a lone table only", Span(str(path)), "use `decides:`")
+    files = {file: origins.digest(file) for file in origins.documents(path)}
+    if not files:
+        hint = "`kbc init configurator` makes a knowledge base to start from"
+        raise KbcError("this folder holds no .yaml file", Span(str(path)), hint)
+    return link(
+        path.resolve().name if path.is_dir() else path.stem, ((file, _yaml(file)) for file in files), files
+    )
+
+
+def link(name: str, documents: Iterable[tuple[Path, str]], files: dict[Path, str]) -> KnowledgeBase:
+    """A knowledge base from its files' text. `files` holds their digests, and gains those of the files they name."""
+    from kbc.language.linking import Linker
+
+    return Linker(documents, files).knowledge(name)
+
+
+def _yaml(file: Path) -> str:
+    from kbc.language.bodies import read_source
+
+    if file.suffix.lower() == ".dmn":
+        from kbc.dmn.importing import dmn_to_yaml
+
+        return dmn_to_yaml(file)
+    if file.suffix.lower() not in origins.YAML:
+        hint = "give a .yaml file or a folder of them, a table such as .csv or .xlsx, or a .dmn model"
+        raise KbcError("kbc cannot read cases or rules from this kind of file", Span(str(file)), hint)
+    return read_source(file)
+
+
+def _lone_table(source: object, reading: Reading, path: Path | None) -> KnowledgeBase:
+    from kbc.tables.cases import read_cases
+
+    files = {path: origins.digest(path)} if path else {}
+    cases = read_cases(source, reading, {})
+    limits.require(len(cases.columns), limits.FACTS, "facts")
+    name = path.stem if path else cases.outputs[0].name
+    facts: dict[str, Fact] = {fact.name: fact for fact in (*(c.fact for c in cases.columns), *cases.outputs)}
+    table = CaseTable(name, cases, span=Span(str(path)) if path else None, path=path, reading=reading)
+    return KnowledgeBase(name, facts, (table,), files=files)

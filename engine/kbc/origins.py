@@ -1,0 +1,51 @@
+"""The files that a knowledge base is read from, and their digests, by which compiled rules are known to be stale."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+
+from kbc_grammar.diagnostics import KbcError, Span, nearest
+
+COMPILED = "compiled"
+YAML = (".yaml", ".yml")
+
+
+def require_path(path: Path) -> None:
+    if not path.exists():
+        siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+        close = nearest(path.name, siblings, 0.8)
+        raise KbcError(
+            f'there is no file or folder "{path}"', hint=f'did you mean "{close}"?' if close else ""
+        )
+
+
+def documents(path: Path) -> list[Path]:
+    """The YAML files of a knowledge base. Hidden files and `compiled/` are no part of a folder."""
+    if not path.is_dir():
+        return [path]
+    found = []
+    for folder, folders, files in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != COMPILED]
+        found += [Path(folder, name) for name in files if name.lower().endswith(YAML) and name[0] != "."]
+    return sorted(found)
+
+
+def home(path: Path) -> Path:
+    """The folder of a knowledge base, or of a lone file."""
+    return path if path.is_dir() else path.parent
+
+
+def digest(path: Path) -> str:
+    """Of a file's bytes, or of all the files in a folder of partitions."""
+    if path.is_dir():
+        parts = (
+            f"{part.relative_to(path)} {digest(part)}" for part in sorted(path.rglob("*")) if part.is_file()
+        )
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise KbcError(f"cannot read this file: {error.strerror}", Span(str(path))) from None
