@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from kbc_grammar.diagnostics import KbcError, Span
@@ -40,8 +40,15 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write(path: Path, content: str | bytes) -> None:
     """Replace `path` with `content`; text is written as UTF-8."""
-    with replacing(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+    write_all({path: content})
+
+
+def write_all(contents: Mapping[Path, str | bytes]) -> None:
+    """Replace several files, in this order. None is replaced until all are written."""
+    with ExitStack() as stack:
+        for path, content in reversed(list(contents.items())):
+            draft = stack.enter_context(replacing(path))
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def discard_drafts() -> None:

@@ -1,0 +1,1 @@
+"""Reasoning about compiled rules, on boxes: findings, proofs, differences and tests."""

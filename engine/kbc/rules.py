@@ -1,0 +1,78 @@
+"""Compiled rules, as a program holds them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kbc.model.rules import RuleBase
+from kbc.model.spelling import Language
+from kbc.store.compiled import Compiled
+from kbc.store.summary import rules_text, table_summary
+from kbc_grammar.diagnostics import counted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from kbc.runtime.answer import Answer
+    from kbc.runtime.decider import Decider
+
+
+class Rules:
+    """A rule base that decides, explains and checks. It never changes, and threads may share it."""
+
+    def __init__(self, rules: Compiled | RuleBase, file: Path | None = None) -> None:
+        self._compiled = rules if isinstance(rules, Compiled) else Compiled(rules)
+        self._file = file
+        self.base = self._compiled.base
+
+    @cached_property
+    def decider(self) -> Decider:
+        from kbc.runtime.decider import Decider
+
+        return Decider(self.base)
+
+    @property
+    def digest(self) -> str:
+        """Names this version of the rules."""
+        return self._compiled.digest
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that the rules were read from."""
+        origin = self._compiled.origin
+        return (*(origin.files if origin else ()), *([self._file] if self._file else ()))
+
+    def decide(self, given: Mapping[str, object], *, assume: bool = False) -> Answer:
+        """Decide one input. A fact that is left out is not known, and is never guessed."""
+        return self.decider.decide(given, assume=assume, open_paths=True)
+
+    def decide_many(self, frame: object) -> pa.Table:
+        """Decide each row of a pandas, Polars, Arrow or NumPy table: an Arrow table of outputs and `status`."""
+        from kbc.runtime.batch import decide_many
+
+        return decide_many(self.decider, frame)
+
+    def text(self, lang: Language = "en") -> str:
+        """The rules as If-Then text."""
+        return rules_text(self.base, lang)
+
+    def to_json(self, lang: Language = "en") -> dict[str, Any]:
+        """Each table's core, reducts and rules, as `kbc compile --json` prints them."""
+        return {
+            "tables": {table.name: table_summary(self.base.facts, table, lang) for table in self.base.tables}
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write `rules.json` and `rules.txt` into `folder`."""
+        self._compiled.write(Path(folder))
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        rules = counted(sum(len(table.rules) for table in self.base.tables), "rule")
+        return f"<Rules {self.base.name!r}: {rules} in {counted(len(self.base.tables), 'table')}>"
