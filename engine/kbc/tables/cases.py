@@ -1,0 +1,234 @@
+"""A table file or a frame becomes coded cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+
+from kbc import limits, progress
+from kbc.model.cases import Cases, Codes, Counts, code_outcomes
+from kbc.model.facts import Fact
+from kbc.model.knowledge import Reading
+from kbc.model.rules import Outcome
+from kbc.model.values import Value, tidy_number
+from kbc.tables import plausibility
+from kbc.tables.coding import Coded, code_column
+from kbc.tables.identifiers import is_identifier
+from kbc.tables.inference import infer_kind
+from kbc.tables.layout import Block, Header
+from kbc.tables.notation import tidy
+from kbc.tables.opening import open_table
+from kbc.tables.sheets import RawColumn, gather, take_rows
+from kbc_grammar.diagnostics import KbcError, Problems, Span, counted, did_you_mean, listed
+
+_NONE: Mapping[str, Fact] = MappingProxyType({})
+_AS_FOUND = Reading()
+_HEAVIEST = 1 << 40
+
+
+def read_cases(
+    source: object,
+    reading: Reading = _AS_FOUND,
+    declared: Mapping[str, Fact] = _NONE,
+    described: Mapping[str, Fact] = _NONE,
+) -> Cases:
+    """The cases in a table file or a frame.
+
+    A `declared` fact keeps its domain; a declared symbol that lists no values takes them from its cells. Any
+    other fact is inferred, and takes its label, unit, cost and the like from `described`.
+    """
+    if isinstance(source, str | Path):
+        path = Path(source)
+        size = path.stat().st_size if path.is_file() else 0
+        limits.require(size, limits.TABLE_BYTES, "bytes in this table", Span(str(path)))
+        with progress.task(f"Reading {path.name}"):
+            return cases_of(*open_table(path, reading), reading, declared, described)
+    from kbc.tables.frames import open_frame
+
+    return cases_of(*open_frame(source), reading, declared, described)
+
+
+def cases_of(
+    header: Header,
+    blocks: Iterable[Block],
+    reading: Reading,
+    declared: Mapping[str, Fact],
+    described: Mapping[str, Fact],
+) -> Cases:
+    """The cases in an opened table."""
+    asked = [*reading.decides, *reading.ignore, *filter(None, [reading.id, reading.weight])]
+    known = {position: name for name, position in header.find([*asked, *declared, *described]).items()}
+    symbolic = {place for place, name in known.items() if name in declared and not declared[name].numeric}
+    columns = _named(gather(header, blocks, symbolic.__contains__), header, known)
+    _require_columns(header, columns, asked)
+    columns = {name: raw for name, raw in columns.items() if name not in reading.ignore}
+    plausibility.refuse_second_header(list(columns.values()))
+    plausibility.refuse_totals(list(columns.values()))
+    columns, weights = _weighed(columns, reading.weight)
+    identifier = columns.pop(reading.id) if reading.id in columns else None
+    outputs = reading.decides or tuple(columns)[-1:]
+    inputs = [name for name in columns if name not in outputs]
+    _require_facts(header, inputs, outputs, columns)
+    found = _identifiers({name: columns[name] for name in inputs}, columns, [*declared, *described])
+    inputs = [name for name in inputs if name not in found]
+    identifier = identifier or next((columns[name] for name in found), None)
+
+    problems, coded = Problems(), {}
+    for name in [*inputs, *outputs]:
+        with problems.at():
+            coded[name] = _coded(name, columns[name], declared, described, name in outputs)
+    problems.raise_any()
+    cases = _assembled(
+        [coded[name] for name in inputs], [coded[name] for name in outputs], weights, identifier
+    )
+    plausibility.refuse_harmful_merges(cases, [coded[name] for name in inputs])
+    _say_tidied(header, coded)
+    return cases
+
+
+def _named(columns: Sequence[RawColumn], header: Header, known: Mapping[int, str]) -> dict[str, RawColumn]:
+    """The columns by name, without those that have neither a name nor a value."""
+    if not columns or not len(columns[0].codes):
+        raise KbcError("this table has no cases", header.span(header.line), "put them below the column names")
+    named: dict[str, RawColumn] = {}
+    for raw in columns:
+        name = known.get(raw.position) or tidy(header.names[raw.position])
+        if not name and raw.blank().all():
+            continue
+        if not name and (named or not is_identifier("id", raw.texts)):
+            row = int(np.argmin(raw.blank()[raw.codes]))
+            message = f'"{raw.text(row)[:80]}" stands in a column that has no name'
+            hint = f"name the column in row {header.line}, or clear it" if header.line else "name the column"
+            raise KbcError([header.problem(raw.lines[row], raw.position, message, hint)])
+        if name in named:
+            raise header.repeated(name, named[name].position, raw.position)
+        named[name or "column 1"] = raw
+    return named
+
+
+def _require_columns(header: Header, columns: Mapping[str, RawColumn], asked: Sequence[str]) -> None:
+    problems = Problems()
+    for name in dict.fromkeys(asked):
+        if name not in columns:
+            hint = did_you_mean(name, columns, "its columns are")
+            problems.add(f'this table has no column "{name}"', header.span(header.line), hint)
+        elif asked.count(name) > 1:
+            hint = "a column is one of these: a decision, the id, the weight, or ignored"
+            problems.add(f"the column {name} is named twice", header.span(header.line), hint)
+    if not problems.found and all(name in asked for name in columns):
+        problems.add("this table has no column left for a fact", header.span(header.line))
+    problems.raise_any()
+
+
+def _require_facts(
+    header: Header, inputs: Sequence[str], outputs: Sequence[str], columns: Mapping[str, RawColumn]
+) -> None:
+    if not inputs:
+        hint = "a table of cases has a column for each fact, and one for the decision"
+        hint += "\nits cells are parted by commas, semicolons or tabs" * bool(header.delimiter)
+        raise KbcError(f"this table has no column but {listed(outputs)}", header.span(header.line), hint)
+
+
+def _weighed(columns: dict[str, RawColumn], weight: str | None) -> tuple[dict[str, RawColumn], Counts]:
+    """The other columns and the weights, without the rows that count for nothing."""
+    if weight is None:
+        return columns, np.ones(len(next(iter(columns.values())).codes), np.int64)
+    raw = columns.pop(weight)
+    coded = code_column(raw, Fact(weight, "number"))
+    counts = np.append(coded.column.lows, np.nan)[coded.atoms]
+    if (bad := np.flatnonzero(~((counts >= 0) & (counts < _HEAVIEST) & (counts == np.floor(counts))))).size:
+        hint = "a weight is the whole number of cases that its row stands for"
+        raise raw.refusal(bad, lambda code: KbcError(f'"{raw.texts[code]}" is not a count', hint=hint))
+    weights = counts.astype(np.int64)[raw.codes]
+    if not weights.any():
+        raise KbcError("this table has no cases: every weight is 0", raw.header.span())
+    return dict(zip(columns, take_rows(list(columns.values()), weights > 0), strict=True)), weights[
+        weights > 0
+    ]
+
+
+def _identifiers(
+    inputs: Mapping[str, RawColumn], columns: Mapping[str, RawColumn], facts: Sequence[str]
+) -> list[str]:
+    """The undeclared columns that plainly name the cases, unless no fact would be left."""
+    first = next(iter(columns))
+    found = [
+        name
+        for name, raw in inputs.items()
+        if name not in facts
+        and len(raw.values) == len(raw.codes)
+        and (isinstance(raw.values, list) or (raw.values == np.floor(raw.values)).all())
+        and is_identifier(name, [raw.texts[code] for code in raw.codes.tolist()], name == first)
+    ]
+    if len(found) == len(inputs):
+        found.pop()
+    for name in found:
+        hint = "if it is a fact after all, declare it under `facts:` in a knowledge base"
+        progress.note(
+            f"the column {name} is an identifier: it names the cases, and no rule tests it", hint=hint
+        )
+    return found
+
+
+def _coded(
+    name: str, raw: RawColumn, declared: Mapping[str, Fact], described: Mapping[str, Fact], output: bool
+) -> Coded:
+    fact = declared.get(name) or infer_kind(raw, replace(described.get(name, Fact(name)), values=()), output)
+    coded = code_column(raw, fact)
+    if output:
+        plausibility.refuse_undecided(coded)
+        plausibility.refuse_continuous(coded)
+    return coded
+
+
+def _assembled(
+    inputs: Sequence[Coded], outputs: Sequence[Coded], weights: Counts, identifier: RawColumn | None
+) -> Cases:
+    raw = outputs[0].raw
+    codes = np.empty((len(inputs), len(weights)), np.int32)
+    for coded, row in zip(inputs, codes, strict=True):
+        coded.codes(out=row)
+    names = [identifier.texts[code] for code in identifier.codes.tolist()] if identifier else ()
+    columns = tuple(coded.column for coded in inputs)
+    return Cases(columns, codes, *_outcomes(outputs), weights, raw.lines, raw.header.file, names)
+
+
+def _outcomes(outputs: Sequence[Coded]) -> tuple[tuple[Fact, ...], tuple[Outcome, ...], Codes]:
+    facts, values = zip(*map(_output, outputs), strict=True)
+    classes = plausibility.row_classes([coded.raw.codes for coded in outputs])
+    examples = np.empty(classes.max() + 1, np.int64)
+    examples[classes] = np.arange(len(classes))
+    cells = [
+        [held[code] for code in coded.raw.codes[examples].tolist()]
+        for held, coded in zip(values, outputs, strict=True)
+    ]
+    outcomes, decisions = code_outcomes(facts, list(zip(*cells, strict=True)))
+    return facts, outcomes, decisions[classes]
+
+
+def _output(coded: Coded) -> tuple[Fact, list[Value]]:
+    """An output's fact, and its value in each distinct cell. One with levels is decided by their names."""
+    column, fact, atoms = coded.column, coded.column.fact, coded.atoms.tolist()
+    if column.scale:
+        return fact, [tidy_number(float(column.lows[atom])) for atom in atoms]
+    if fact.levels:
+        fact = Fact(fact.name, values=tuple(fact.levels), ordered=True, label=fact.label, cost=fact.cost)
+    listed_values = len(fact.values)
+    return fact, [
+        fact.values[atom] if atom < listed_values else coded.raw.texts[code]
+        for code, atom in enumerate(atoms)
+    ]
+
+
+def _say_tidied(header: Header, coded: Mapping[str, Coded]) -> None:
+    done = [f"skipped {counted(header.titles, 'row')} above the header"] if header.titles else []
+    if spaced := [name for name, it in coded.items() if it.raw.tidied]:
+        done.append(f"evened out spaces and the forms of letters in {listed(spaced, 5)}")
+    if read := [f"{example} in {name}" for name, it in coded.items() for example in it.tidied]:
+        done.append(f"read {listed(read, 8)}")
+    if done:
+        progress.note(f"tidied {Path(header.file).name or 'the table'}: {'; '.join(done)}")

@@ -1,0 +1,158 @@
+"""CSV and its kin. Python's reader defines what a file means; Arrow's takes the stretches that are regular."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from kbc.tables.layout import HEAD_ROWS, Block, Header, block_of_rows, find_header, is_empty
+from kbc.tables.notation import Notation
+from kbc.tables.text import encoding_of, open_text
+from kbc_grammar.diagnostics import KbcError, Span
+
+SMALL_BYTES = 400_000
+"""Up to this size a file is read before Arrow could have been imported."""
+STRETCH = 1 << 22
+_SNIFFED = 1 << 14
+_LONGEST_CELL = 1 << 24
+_DELIMITERS = (",", ";", "\t")
+_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r|\n|$)', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    file: str
+    delimiter: str
+    padded: bool = False
+    """Spaces stand between a delimiter and an opening quote."""
+    announced: bool = False
+    """The first line is `sep=;`."""
+
+    def records(self, lines: Iterable[str], before: int = 0) -> Iterator[tuple[int, list[str], int]]:
+        """Each record's first line, cells and last line. `before` lines have been read already."""
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        taken: list[str] = []
+
+        def watched() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield line
+            taken.append("")
+
+        try:
+            for cells in csv.reader(watched(), delimiter=self.delimiter, skipinitialspace=self.padded):
+                if len(taken) > 1 and not self.closes_quotes(taken):
+                    raise csv.Error
+                first, before = before + 1, before + len(taken)
+                taken.clear()
+                yield first, cells, before
+        except csv.Error:
+            place = Span(self.file, before + 1, source=taken[0].rstrip())
+            hint = 'close it; inside quotes, write a quote twice: "a 5"" disk"'
+            raise KbcError(f"row {before + 1} opens a quote and does not close it", place, hint) from None
+
+    def closes_quotes(self, lines: list[str]) -> bool:
+        try:
+            list(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=True))
+        except csv.Error:
+            return False
+        return True
+
+
+def dialect_of(path: Path, codec: str) -> Dialect:
+    with open_text(path, codec) as file:
+        head = file.read(_SNIFFED) + file.readline(_SNIFFED)
+    announced = _SEP_LINE.match(head)
+    present = [delimiter for delimiter in _DELIMITERS if delimiter in head]
+    if announced:
+        delimiter = announced[1]
+    elif len(present) < 2 or (path.suffix.lower() in (".tsv", ".tab") and "\t" in present):
+        delimiter = present[-1] if present else ","
+    else:
+        import clevercsv
+
+        found = clevercsv.Detector().detect(head, delimiters=present)
+        delimiter = (found and found.delimiter) or max(present, key=head.count)
+    padded = re.search(re.escape(delimiter) + ' +"[^"]', head)
+    return Dialect(str(path), delimiter, bool(padded), bool(announced))
+
+
+def filled_rows(path: Path, codec: str, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of each row that is not empty."""
+    with open_text(path, codec) as file:
+        for line, cells, _ in islice(dialect.records(file), dialect.announced, None):
+            if not is_empty(cells):
+                yield line, cells
+
+
+def open_delimited(path: Path, encoding: str | None) -> tuple[Header, Iterator[Block]]:
+    codec = encoding_of(path, encoding)
+    dialect = dialect_of(path, codec)
+    head = list(islice(filled_rows(path, codec, dialect), HEAD_ROWS))
+    titles = find_header(str(path), head)
+    line, names = head[titles]
+    commas = (cell for _, cells in head[titles + 1 :] for cell in cells if "," in cell)
+    decimal_comma = dialect.delimiter != "," and "," in Notation().with_numbers(commas).decimals
+    header = Header(str(path), tuple(names), line, titles, decimal_comma, dialect.delimiter, codec)
+    return header, _blocks(path, header, dialect)
+
+
+def _blocks(path: Path, header: Header, dialect: Dialect) -> Iterator[Block]:
+    large = path.stat().st_size > SMALL_BYTES
+    with open_text(path, header.codec) as file:
+        done = next(last for _, _, last in dialect.records(file) if last >= header.line)
+        while stretch := file.read(STRETCH) + file.readline():
+            block = _regular_block(stretch, header, dialect, done) if large else None
+            if block:
+                done += len(block.lines)
+            else:
+                block, done = _any_block(stretch, file, header, dialect, done)
+            yield block
+
+
+def _any_block(stretch: str, rest: TextIO, header: Header, dialect: Dialect, done: int) -> tuple[Block, int]:
+    """The records that begin in `stretch`, and the last line that they take."""
+    lines = io.StringIO(stretch, newline="").readlines()
+    rows, end = [], done + len(lines)
+    for line, cells, last in dialect.records(chain(lines, rest), done):
+        if len(cells) > 1 or not is_empty(cells):
+            rows.append((line, cells))
+        if last >= end:
+            break
+    return block_of_rows(header, rows), last
+
+
+def _regular_block(stretch: str, header: Header, dialect: Dialect, done: int) -> Block | None:
+    """The rows of `stretch` by Arrow's reader, if each of its lines is one whole row."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    quoted = '"' in stretch
+    last = stretch[stretch.rfind("\n", 0, -1) + 1 :]
+    if not dialect.delimiter.isascii() or (quoted and (dialect.padded or not dialect.closes_quotes([last]))):
+        return None
+    data = stretch.encode()
+    names = [str(position) for position in range(len(header.names))]
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=quoted),
+            arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n" if b"\n" in data else "\r"))
+    if len(table) != ends + (not data.endswith((b"\n", b"\r"))):
+        return None
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
+    ]
+    return Block(columns, range(done + 1, done + 1 + len(table)))

@@ -1,0 +1,136 @@
+"""Where a table stands in a file: its header, and its rows in blocks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any, NamedTuple, TypeAlias
+
+from kbc import limits
+from kbc.model.values import fold
+from kbc.tables.notation import cell_text, tidy
+from kbc_grammar.diagnostics import Diagnostic, KbcError, Span, counted
+
+Row: TypeAlias = tuple[int, Sequence[object]]
+"""A row's line and its cells."""
+Cells: TypeAlias = Any
+"""The cells of one column: a list or tuple of Python values, or an Arrow array."""
+
+HEAD_ROWS = 60
+"""The rows that are looked at to find the header."""
+
+
+class Categories(NamedTuple):
+    """The symbols that a file or frame lists for a column."""
+
+    values: tuple[str, ...]
+    ordered: bool = False
+
+
+@dataclass(frozen=True)
+class Header:
+    """The columns of a table, and what else its top shows."""
+
+    file: str
+    """Empty for a frame."""
+    names: tuple[str, ...]
+    """As they were written; a column may have none."""
+    line: int = 0
+    titles: int = 0
+    """The rows with text above the header."""
+    decimal_comma: bool = False
+    delimiter: str = ""
+    codec: str = ""
+    categories: Mapping[int, Categories] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        limits.require(sum(map(bool, self.names)), limits.FACTS, "columns", self.span())
+
+    def span(self, line: int = 0, position: int = -1) -> Span:
+        """The place of a row, or of its cell in the column at `position`."""
+        return Span(self.file or "<frame>", int(line), position + 1 if line else 0)
+
+    def problem(self, line: int, position: int, message: str, hint: str = "") -> Diagnostic:
+        """What is wrong with one cell."""
+        name = tidy(self.names[position]) or position + 1
+        return Diagnostic(f"row {line}, column {name}: {message}", self.span(line, position), hint)
+
+    def find(self, wanted: Iterable[str]) -> dict[str, int]:
+        """The position of each wanted column that is there, under its very name or in another letter case."""
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        sought = dict.fromkeys(wanted)
+        for position, name in enumerate(self.names):
+            exact.setdefault(name if name in sought else tidy(name), []).append(position)
+            if name not in sought and tidy(name) not in sought:
+                loose.setdefault(fold(tidy(name)), []).append(position)
+        found = {name: exact.get(name) or loose.pop(fold(name), None) for name in sought}
+        for name, positions in found.items():
+            if positions and len(positions) > 1:
+                raise self.repeated(name, *positions[:2])
+        return {name: positions[0] for name, positions in found.items() if positions}
+
+    def repeated(self, name: str, first: int, second: int) -> KbcError:
+        message = f'the header has "{name}" twice, in columns {first + 1} and {second + 1}'
+        hint = "give each column a name of its own, and leave one row of names above the cases"
+        return KbcError(message, self.span(self.line, second), hint)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a table, column by column."""
+
+    columns: list[Cells]
+    lines: Sequence[int]
+    problems: Mapping[int, Diagnostic] = field(default_factory=dict)
+    """For the index of a row that could not be read as it stands, why."""
+
+
+def is_empty(cells: Sequence[object]) -> bool:
+    return not any(tidy(cell_text(cell)) for cell in cells)
+
+
+def find_header(file: str, rows: Sequence[Row], banners: Collection[int] = ()) -> int:
+    """The index of the header among the first rows that are not empty. Above it stand titles.
+
+    A title fills one cell or at most half of the table's width, or is one of `banners`: the lines that have
+    cells merged across columns. A narrower row that is set apart, or labelled as in `Date:`, is one too.
+    """
+    if not rows:
+        raise KbcError("this table is empty", Span(file), "a table has a row of column names, then its rows")
+    texts = [[text for cell in cells if (text := tidy(cell_text(cell)))] for _, cells in rows]
+    lengths = Counter(len(cells) for (_, cells), row in zip(rows, texts, strict=True) if len(row) > 1)
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    filled = [len(row) if len(cells) <= usual else 0 for (_, cells), row in zip(rows, texts, strict=True)]
+    width = max(
+        len(row) if line not in banners and size else 0
+        for (line, _), row, size in zip(rows, texts, filled, strict=True)
+    )
+    gap = next((index for index in range(1, len(rows)) if rows[index][0] > rows[index - 1][0] + 1), 0)
+    apart = gap if gap and max(filled[:gap]) < filled[gap] == width and len(rows) > 2 * gap else 0
+    for index, row in enumerate(texts):
+        narrow = len(row) < width and (2 * len(row) <= width or row[0].endswith((":", "：")) or index < apart)
+        if not narrow and rows[index][0] not in banners:
+            return index
+    return 0
+
+
+def block_of_rows(header: Header, rows: Sequence[Row]) -> Block:
+    """Rows as columns. A row with cells beyond the header, or without those it names, is a problem."""
+    width = len(header.names)
+    named = max((place for place, name in enumerate(header.names, 1) if name.strip()), default=0)
+    problems = {}
+    for index, (line, cells) in enumerate(rows):
+        if len(cells) != width and not is_empty(cells[width:] if len(cells) >= named else cells):
+            message = f"row {line} has {counted(len(cells), 'cell')}, and the header has {named}"
+            hint = "put quotes around a value that holds the separator" if len(cells) > width else ""
+            place = Span(header.file, line, min(len(cells), width) + 1, 0, _shown(header, cells))
+            problems[index] = Diagnostic(message, place, hint or "give each column a cell, even a blank one")
+    columns = zip_longest([""] * width, *(cells[:width] for _, cells in rows), fillvalue="")
+    return Block([column[1:] for column in columns], [line for line, _ in rows], problems)
+
+
+def _shown(header: Header, cells: Sequence[object]) -> str:
+    return (header.delimiter or ",").join(map(cell_text, cells[:200]))

@@ -1,0 +1,174 @@
+"""How people write values in cells: stray spaces, decimal commas, thousands, and dates in any order."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from kbc.model.facts import Fact
+from kbc.model.values import day_of, fold, parse_date, parse_number, tidy_number
+from kbc_grammar.diagnostics import KbcError
+
+BLANKS = ("", "?")
+"""`missing` in any column."""
+NO_NUMBER = frozenset({*BLANKS, "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "missing", "\\n"})
+"""`missing` in a column of numbers or dates, once folded. Among symbols these are values."""
+
+_WIDE = (*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B))
+_PLAINER = {code: code - 0xFEE0 for code in _WIDE} | dict.fromkeys((0, 0xAD, 0x200B, 0x2060, 0xFEFF))
+_GROUPED = re.compile(
+    r"(?P<whole>[+-]?(?:[1-9][0-9]{0,2}(?P<group>[,. '’])(?:[0-9]{2,3}(?P=group))*[0-9]{3}|[0-9]*))"
+    r"(?:(?P<mark>(?!(?P=group))[.,])(?P<fraction>[0-9]+(?:e[+-]?[0-9]+)?))?"
+)
+_TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_MEASURE = re.compile(
+    r"([$€£¥₹]?) ?([+-]?[0-9](?:[0-9.,' ]*[0-9])?) ?([^\W\d_][^\d\s]{0,11}|[%‰°$€£¥₹℃]\w?)?"
+)
+_MIDNIGHT = re.compile(r"[ t]0?0:00(:00(\.0+)?)?z?$")
+_DATE = re.compile(r"([0-9]{1,4}|[a-z]{3,9})([-/.年 ]) ?([0-9]{1,2}|[a-z]{3,9})(?:\2|月|, ) ?([0-9]{1,4})日?")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_ORDERS = frozenset({"ymd", "dmy", "mdy"})
+
+
+def cell_text(cell: object) -> str:
+    """The text of a cell that has a type, as those of workbooks and JSON do."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        return str(tidy_number(cell)) if math.isfinite(cell) else "" if math.isnan(cell) else str(cell)
+    if isinstance(cell, datetime.datetime):
+        return str(cell.date() if cell.time() == datetime.time() else cell)
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if cell is None else str(cell)
+
+
+def tidy(text: str) -> str:
+    """`text` without stray spaces, invisible marks, wide letters, or the `'` that guards against formulas."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_PLAINER))
+    return " ".join(text.split())[text.startswith(("'=", "'+", "'-", "'@")) :]
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """`12 kg` as `12` and `kg`, and `$5` as `5` and `$`. Other text has no unit."""
+    match = _MEASURE.fullmatch(text)
+    return (match[2], match[1] or match[3]) if match and bool(match[1]) != bool(match[3]) else (text, "")
+
+
+def _figures(text: str) -> re.Match[str] | None:
+    match = _GROUPED.fullmatch(fold(text).replace("−", "-"))
+    return match if match and (match["mark"] or match["whole"].strip("+-")) else None
+
+
+def is_number(text: str) -> bool:
+    """Whether `text` is a number in some notation."""
+    return parse_number(text) is not None or _figures(text) is not None
+
+
+def date_readings(text: str) -> dict[str, int]:
+    """The day that `text` names under each order of year, month and day in which it names one."""
+    day = parse_date(text)
+    match = None if day is not None else _DATE.fullmatch(_MIDNIGHT.sub("", fold(text)))
+    if not match:
+        return {} if day is None else dict.fromkeys(_ORDERS, day)
+    parts, mark = match.group(1, 3, 4), match[2]
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        certain = "ymd"
+    elif parts[0].isalpha() or parts[1].isalpha():
+        certain = "mdy" if parts[0].isalpha() else "dmy"
+    elif mark == "." and len(parts[2]) == 4:
+        certain = "dmy"
+    elif mark == "/" or (mark == "-" and len(parts[2]) == 4):
+        days = {order: _day(dict(zip(order, parts, strict=True))) for order in ("dmy", "mdy")}
+        return {order: day for order, day in days.items() if day is not None}
+    else:
+        return {}
+    day = _day(dict(zip(certain, parts, strict=True)))
+    return {} if day is None else dict.fromkeys(_ORDERS, day)
+
+
+def _day(parts: dict[str, str]) -> int | None:
+    try:
+        year = datetime.datetime.strptime(parts["y"], "%Y" if len(parts["y"]) > 2 else "%y").year
+        return day_of(datetime.date(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts["d"])))
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What the cells of one column show of how it writes numbers and dates. It settles the doubtful ones."""
+
+    comma_nearby: bool = False
+    """The file has decimal commas."""
+    decimals: frozenset[str] = frozenset()
+    """The marks that can only have been decimal points."""
+    groups: frozenset[str] = frozenset()
+    """The marks that can only have parted thousands."""
+    orders: frozenset[str] = _ORDERS
+    """The orders of year, month and day that fit every date."""
+
+    def with_numbers(self, texts: Iterable[str]) -> Notation:
+        matches = [match for match in map(_figures, texts) if match and not _TWO_WAYS.fullmatch(match[0])]
+        decimals, groups = ({match[part] for match in matches if match[part]} for part in ("mark", "group"))
+        return replace(self, decimals=self.decimals | decimals, groups=self.groups | groups)
+
+    def with_dates(self, texts: Iterable[str]) -> Notation:
+        return replace(self, orders=self.orders.intersection(*filter(None, map(date_readings, texts))))
+
+    def is_decimal(self, mark: str) -> bool:
+        """Whether `mark` before three digits is a decimal point."""
+        if mark in self.groups:
+            return False
+        if self.decimals:
+            return self.decimals == {mark}
+        return self.comma_nearby == (mark == ",")
+
+    def number(self, text: str) -> int | float | None:
+        """The number that `text` spells, if any. One that reads two ways is a `KbcError`."""
+        if "," not in text and self.is_decimal(".") and (number := parse_number(text)) is not None:
+            return number
+        if not (match := _figures(text)):
+            return parse_number(fold(text))
+        whole = match["whole"].replace(match["group"] or " ", "")
+        if _TWO_WAYS.fullmatch(match[0]):
+            fraction = match[0].replace(",", ".")
+            if self.is_decimal(match["group"]):
+                return parse_number(fraction)
+            if match["group"] not in self.groups - self.decimals:
+                hint = f"write {whole}, or {match[0]}0 for the fraction"
+                raise KbcError(f'"{text}" may be {whole} or {fraction}', hint=hint)
+        return parse_number(f"{whole}.{match['fraction'] or 0}")
+
+    def day(self, text: str) -> int | None:
+        """The day that `text` names, if any. One that reads two ways is a `KbcError`."""
+        readings = date_readings(text)
+        days = {readings[order] for order in self.orders & readings.keys()} or set(readings.values())
+        if len(days) > 1:
+            hint = "write dates as year-month-day, such as 2026-12-31, or save the table as a workbook"
+            raise KbcError(f'the date "{text}" may have the day first or the month first', hint=hint)
+        return min(days, default=None)
+
+    def seeing(self, fact: Fact, texts: Iterable[str]) -> Notation:
+        """This notation with what more cells of a numeric fact show."""
+        if fact.kind == "date":
+            return self.with_dates(texts)
+        return self.with_numbers(_without_unit(fact, text) for text in texts)
+
+    def value(self, fact: Fact, text: str) -> float | None:
+        """The number or day in a tidy cell of a numeric fact: NaN if it is missing, None if it is a word."""
+        if text in fact.levels or text in fact.words:
+            return None
+        value = self.day(text) if fact.kind == "date" else self.number(_without_unit(fact, text))
+        return math.nan if value is None and fold(text) in NO_NUMBER else value
+
+
+def _without_unit(fact: Fact, text: str) -> str:
+    return text.removeprefix(fact.unit).removesuffix(fact.unit).strip() or text if fact.unit else text

@@ -1,0 +1,153 @@
+"""Signs that a table does not mean what it would be read as. Each is refused rather than guessed at."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kbc.model.cases import Cases, Codes, Column
+from kbc.model.values import fold, parse_number
+from kbc.tables.coding import Coded
+from kbc.tables.notation import cell_text, tidy
+from kbc.tables.sheets import RawColumn
+from kbc_grammar.diagnostics import KbcError
+from kbc_grammar.quoting import quote
+
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean|合计|总计|小计|合計|итого)\b.{0,20}"
+)
+
+
+def _rows_with(raw: RawColumn, text: str) -> NDArray[np.bool_] | None:
+    return (
+        raw.codes == raw.values.index(text) if isinstance(raw.values, list) and text in raw.values else None
+    )
+
+
+def refuse_second_header(columns: Sequence[RawColumn]) -> None:
+    """A row that repeats the header, as where files were joined; or a first row that is a case like the rest."""
+    header = columns[0].header
+    if not header.line:
+        return
+    names = [tidy(header.names[raw.position]) for raw in columns]
+    found = [
+        rows for raw, name in zip(columns, names, strict=True) if (rows := _rows_with(raw, name)) is not None
+    ]
+    numbers = [parse_number(name) for name in names]
+    if len(found) == len(columns) > 1 and (again := np.flatnonzero(np.logical_and.reduce(found))).size:
+        line = columns[0].lines[again[0]]
+        raise KbcError(
+            f"row {line} repeats the header", header.span(line, columns[0].position), "delete that row"
+        )
+    fractions = sum(isinstance(number, float) for number in numbers)
+    counting = all(number is not None for number in numbers) and not fractions
+    if (
+        not counting
+        and len(found) + fractions > max(len(columns) // 2, 1)
+        and numbers[-1] is None is not _rows_with(columns[-1], names[-1])
+    ):
+        hint = "begin the table with a row that names each column"
+        raise KbcError(
+            f"row {header.line} looks like a case, not like a header", header.span(header.line), hint
+        )
+
+
+def refuse_totals(columns: Sequence[RawColumn]) -> None:
+    """A last row that is labelled as a total, and that has blanks or the sum of a column."""
+    last = [raw.text(-1) for raw in columns]
+    pairs = list(zip(columns, last, strict=True))
+    labels = [raw for raw, text in pairs if _TOTAL.fullmatch(fold(text)) and raw.counts[raw.codes[-1]] == 1]
+    if not labels or len(labels[0].codes) < 3:
+        return
+    if any(_is_sum(raw) or (not text and raw.counts[raw.codes[-1]] == 1) for raw, text in pairs):
+        raw = labels[0]
+        message = f'"{raw.text(-1)}" marks a row of totals, which is not a case'
+        raise KbcError([raw.header.problem(raw.lines[-1], raw.position, message, "delete that row")])
+
+
+def _is_sum(raw: RawColumn) -> bool:
+    numbers = np.array([parse_number(text.replace(",", ".")) or 0 for text in raw.texts], np.float64)[
+        raw.codes
+    ]
+    return bool(numbers[-1] and np.isclose(numbers[-1], [numbers[:-1].sum()], rtol=1e-4).any())
+
+
+def refuse_undecided(coded: Coded) -> None:
+    raw, name = coded.raw, coded.column.fact.name
+    blank = np.flatnonzero(coded.atoms == coded.column.real)
+    if len(blank) == len(coded.atoms):
+        hint = "name the column to decide with --decision, or with `decides:` in its table"
+        raise KbcError(
+            f"the column {name} holds no decisions", raw.header.span(raw.header.line, raw.position), hint
+        )
+    if blank.size:
+        hint = "fill it in, or delete the row if it is no case, such as a row of units, totals or remarks"
+        raise raw.refusal(blank, lambda _: KbcError("this case has no decision", hint=hint))
+
+
+def refuse_continuous(coded: Coded) -> None:
+    """A decision of many numbers, most of which are seldom repeated. Whole numbers without gaps are classes."""
+    column, raw = coded.column, coded.raw
+    if not column.scale or not _continuous(column, len(raw.codes)):
+        return
+    name = column.fact.name
+    cut = column.fact.external(column.cut(column.real // 2 - 1, column.real // 2))
+    levels = f'{{low: "< {cell_text(cut)}", high: ">= {cell_text(cut)}"}}'
+    raise KbcError(
+        f"the decision {name} is a continuous number: it has {column.real:,} values in {len(raw.codes):,} cases",
+        raw.header.span(raw.header.line, raw.position),
+        f"give it levels in a knowledge base: facts: {{{quote(name)}: {{levels: {levels}}}}}\n"
+        "or name another column with --decision",
+    )
+
+
+def _continuous(column: Column, rows: int) -> bool:
+    numbers, count = column.lows, column.real
+    if (numbers != np.floor(numbers)).any():
+        return count > 50 or (count > 7 and 2 * count > rows)
+    classes = numbers[-1] - numbers[0] == count - 1 and (count < rows or count <= 20)
+    return count > 1000 or (not classes and (count > 200 or (count > 15 and 2 * count > rows)))
+
+
+def refuse_harmful_merges(cases: Cases, columns: Sequence[Coded]) -> None:
+    """Cases that contradict each other only if `Large` is `large`."""
+    merged = [coded for coded in columns if coded.merged]
+    if not merged:
+        return
+    alike = row_classes(list(cases.codes))
+    spelled = row_classes([alike, *(coded.raw.codes for coded in merged)])
+    excused = np.unique(alike[_mixed(spelled, cases.decisions)])
+    rows = np.flatnonzero(_mixed(alike, cases.decisions) & ~np.isin(alike, excused))
+    if not rows.size:
+        return
+    one = rows[0]
+    other = rows[(alike[rows] == alike[one]) & (cases.decisions[rows] != cases.decisions[one])][0]
+    coded = next(coded for coded in merged if coded.raw.codes[one] != coded.raw.codes[other])
+    raw, first, second = coded.raw, coded.raw.text(one), coded.raw.text(other)
+    message = f'if "{second}" is "{first}", this case contradicts the one in row {raw.lines[one]}'
+    hint = (
+        "if they are one value, spell it one way; if they are two, list both under `values:` of "
+        f"{coded.column.fact.name} in a knowledge base"
+    )
+    raise KbcError([raw.header.problem(raw.lines[other], raw.position, message, hint)])
+
+
+def row_classes(columns: Sequence[NDArray[np.integer]]) -> NDArray[np.int64]:
+    """A number for each row, equal where the rows are."""
+    keys = np.zeros(len(columns[0]), np.int64)
+    for codes in columns:
+        size = int(codes.max()) + 1
+        if int(keys.max()) * size >= 1 << 62:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * size + codes
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _mixed(classes: NDArray[np.int64], decisions: Codes) -> NDArray[np.bool_]:
+    """For each row, whether its class has several decisions."""
+    some = np.empty(classes.max() + 1, decisions.dtype)
+    some[classes] = decisions
+    return np.isin(classes, classes[some[classes] != decisions])

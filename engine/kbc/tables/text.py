@@ -1,0 +1,75 @@
+"""Bytes to text."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from kbc import limits, progress
+from kbc_grammar.diagnostics import KbcError, Span
+
+_SAMPLE = 1 << 18
+_NAME_IT = "name the right one with --encoding, or with `encoding:` in its table"
+
+
+def encoding_of(path: Path, encoding: str | None = None) -> str:
+    """The codec of a text file: the one named, or else the one that chardet finds."""
+    if encoding:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise KbcError(f'there is no encoding "{encoding}"', hint="try cp1252, gbk or utf-16") from None
+        return codecs.lookup(encoding).name
+    if not (sample := _beyond_ascii(path)):
+        return "utf-8"
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True, encoding_era=era)["encoding"]
+    if found is None:
+        raise KbcError("this is not a text file", Span(str(path)), "does its name have the right ending?")
+    name = codecs.lookup(found).name
+    if not name.startswith("utf-8"):
+        progress.note(f"read {path.name} as {found}", hint=f"if its letters look wrong, {_NAME_IT}")
+    return name
+
+
+def _beyond_ascii(path: Path) -> bytes:
+    """The first stretch of whole lines that can tell one encoding from another."""
+    with path.open("rb") as file:
+        while stretch := file.read(_SAMPLE) + file.readline(_SAMPLE):
+            if not stretch.isascii() or b"\0" in stretch:
+                return stretch
+    return b""
+
+
+@contextmanager
+def open_text(path: Path, codec: str) -> Iterator[TextIO]:
+    """A file's text with its line ends as they are, and without a byte-order mark."""
+    try:
+        with path.open(encoding=codec, newline="") as file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            yield file
+    except UnicodeError:
+        raise KbcError(f"this is not {codec} text", _first_misread(path, codec), _NAME_IT) from None
+
+
+def _first_misread(path: Path, codec: str) -> Span:
+    try:
+        with path.open(encoding=codec, errors="replace") as file:
+            number, line = next((number, line) for number, line in enumerate(file, 1) if "\ufffd" in line)
+    except (UnicodeError, StopIteration):
+        return Span(str(path))
+    return Span(str(path), number, line.index("\ufffd") + 1, 1, line.rstrip("\n"))
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a YAML or rule file, with `\\n` for every line end."""
+    try:
+        limits.require(path.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(path)))
+        with open_text(path, encoding_of(path, encoding)) as file:
+            return file.read().replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise KbcError(f"cannot read this file: {error.strerror}", Span(str(path))) from None
