@@ -121,6 +121,21 @@ def printable(text: str) -> str:
     )
 
 
+def aligned(rows: Iterable[Iterable[object]]) -> list[str]:
+    """Rows as lines, with their cells in columns."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(cell + " " * (room - width(cell)) for cell, room in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    ]
+
+
+def braced(names: Iterable[str]) -> str:
+    """A set of facts: `{size, stacker}`."""
+    return "{" + ", ".join(names) + "}"
+
+
 def listed(words: Iterable[object], most: int = 12) -> str:
     """A comma list that stops after `most` words."""
     texts = [str(word) for word in words]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, TextIO
 
 from kbc.progress import Advance, Listener
-from kbc_grammar.diagnostics import Diagnostic, printable, width
+from kbc_grammar.diagnostics import Diagnostic, aligned, printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -40,11 +40,8 @@ def say_json(document: object) -> None:
 
 def say_table(rows: Iterable[Sequence[object]], indent: str = "  ") -> None:
     """Print rows in aligned columns."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (cell + " " * (room - width(cell)) for cell, room in zip(row, widths, strict=True))
-        say(indent + "  ".join(padded).rstrip())
+    for line in aligned(rows):
+        say(indent + line)
 
 
 def tell(remark: str | Diagnostic) -> None:
