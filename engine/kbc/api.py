@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from kbc import origins, progress
 from kbc.compiler.pipeline import AS_FOUND, compile_path, earlier_rules, is_compiled, sources_of
-from kbc.model.knowledge import KnowledgeBase, Reading
+from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
 
 if TYPE_CHECKING:
     from kbc.roughsets.analysis import Analysis
+    from kbc.roughsets.reducts import Method
 
 Names = str | Sequence[str] | None
 
@@ -100,7 +101,7 @@ def reducts(
     limit: int | None = None,
     *,
     table: str | None = None,
-    method: str = "auto",
+    method: Method = "auto",
     ignore: Names = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -109,7 +110,17 @@ def reducts(
 
     There can be exponentially many reducts; `limit` stops the list, and None lists all.
     """
+    knowledge = open_knowledge(source, reading_of(decision, ignore, sheet, encoding))
+    return reducts_of(knowledge.case_table(table), limit, method)
+
+
+def reducts_of(table: CaseTable, limit: int | None, method: Method) -> Analysis:
+    """The analysis of a table's cases as compiling sees them, with the levels of `levels: auto` learned."""
     from kbc.roughsets.analysis import analyse
 
-    knowledge = open_knowledge(source, reading_of(decision, ignore, sheet, encoding))
-    return analyse(knowledge.case_table(table).cases, limit, method)
+    cases = table.cases
+    if any(column.fact.auto_levels for column in cases.columns):
+        from kbc.pruning.levels import with_auto_levels
+
+        cases = with_auto_levels(cases)
+    return analyse(cases, limit, method)

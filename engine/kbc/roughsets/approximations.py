@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kbc import progress
 from kbc.model.cases import Codes, Counts
 from kbc.model.rules import Outcome
 from kbc.roughsets.bitsets import Flags
+from kbc.roughsets.boxes import undisputed_rows
 from kbc.roughsets.classes import Classes, classes_of, row_keys, runs
 from kbc_grammar.diagnostics import KbcError
 
@@ -49,39 +50,67 @@ def approximations(classes: Classes, precision: float = 1) -> tuple[Approximatio
 
     A box that was split is in the lower approximation if all of it is, and in the upper if any part is.
     """
+    lines = classes.cases.lines
+    return tuple(
+        Approximation(outcome, *(tuple(lines[np.sort(rows)].tolist()) for rows in (lower, upper)))
+        for outcome, lower, upper in _approximated(classes, precision)
+    )
+
+
+def approximation_sizes(classes: Classes, precision: float = 1) -> dict[Outcome, tuple[int, int]]:
+    """For each outcome, the number of cases in its lower and in its upper approximation."""
+    weights = classes.cases.weights
+    return {
+        outcome: (int(weights[lower].sum()), int(weights[upper].sum()))
+        for outcome, lower, upper in _approximated(classes, precision)
+    }
+
+
+def _approximated(classes: Classes, precision: float) -> Iterator[tuple[Outcome, Counts, Counts]]:
+    """Each outcome that a case has, with the rows of its lower and its upper approximation."""
     votes, cases = classes.votes, classes.cases
     whole = classes.weights[votes.classes]
     certain = reaches(votes.weights, whole, precision)
     possible = ~reaches(whole - votes.weights, whole, precision)
-    pieces = np.bincount(classes.members, minlength=len(cases))
-    found = []
-    for index, outcome in enumerate(cases.outcomes):
-        own = votes.outcomes == index
-        lower, upper = (_pieces_in(classes, votes.classes[own & chosen]) for chosen in (certain, possible))
-        lines = (tuple(cases.lines[rows].tolist()) for rows in (lower == pieces, upper > 0))
-        found.append(Approximation(outcome, *lines))
-    return tuple(found)
+    order, starts = runs(votes.outcomes)
+    for start, end in pairwise(starts.tolist()):
+        own = order[start:end]
+        lower, upper = (classes.members_of(votes.classes[own[chosen[own]]]) for chosen in (certain, possible))
+        if cases.boxed:
+            others = np.setdiff1d(np.arange(len(classes)), votes.classes[own[certain[own]]])
+            lower, upper = np.setdiff1d(lower, classes.members_of(others)), np.unique(upper)
+        yield cases.outcomes[votes.outcomes[own[0]]], lower, upper
 
 
 def positive_rows(classes: Classes, precision: float = 1) -> Flags:
     """For each row, whether it lies in the positive region: wholly in classes that settle the outcome."""
     outcomes = len(classes.cases.outcomes)
     decisions = classes.decisions if precision == 1 else beta_decisions(classes, precision)
-    return _pieces_in(classes, np.flatnonzero(decisions >= outcomes)) == 0
+    positive = np.ones(len(classes.cases), dtype=np.bool_)
+    positive[classes.members_of(np.flatnonzero(decisions >= outcomes))] = False
+    return positive
 
 
 def dependency(classes: Classes, facts: Sequence[int] | None = None, precision: float = 1) -> float:
     """The share of the cases in the positive region of all facts, or of those with the indices `facts`."""
-    classes = classes if facts is None else classes_of(classes.cases, facts)
-    return _share(classes.cases.weights, positive_rows(classes, precision))
+    cases = classes.cases
+    if facts is None or precision < 1:
+        positive = positive_rows(classes if facts is None else classes_of(cases, facts), precision)
+        return _share(cases.weights, positive)
+    if cases.boxed:
+        return _share(cases.weights, undisputed_rows(cases, facts))
+    everyone, positive = np.arange(len(classes)), classes.consistent
+    positive[_mixed_blocks(classes, facts, everyone, np.zeros_like(everyone))[0]] = False
+    return _share(classes.weights, positive)
 
 
-def significance(classes: Classes) -> dict[str, float]:
+def significance(classes: Classes, precision: float = 1) -> dict[str, float]:
     """For each fact, the dependency that is lost without it."""
-    names, whole = classes.cases.facts, dependency(classes)
-    if classes.cases.boxed:
+    names, whole = classes.cases.facts, dependency(classes, None, precision)
+    if classes.cases.boxed or precision < 1:
         rests = ([other for other in range(len(names)) if other != fact] for fact in range(len(names)))
-        return {name: whole - dependency(classes, rest) for name, rest in zip(names, rests, strict=True)}
+        left = (dependency(classes, rest, precision) for rest in rests)
+        return {name: whole - share for name, share in zip(names, left, strict=True)}
     lost = dict.fromkeys(names, 0.0)
     pure = np.where(classes.consistent, classes.weights, 0) / max(classes.weights.sum(), 1)
 
@@ -97,11 +126,13 @@ def significance(classes: Classes) -> dict[str, float]:
 
     with progress.task("Weighing the facts", len(names)) as advance:
         everyone = np.arange(len(classes))
-        without(range(len(names)), *_mixed_blocks(classes, range(0), everyone, np.zeros_like(everyone)))
+        without(range(len(names)), *_mixed_blocks(classes, (), everyone, np.zeros_like(everyone)))
     return lost
 
 
-def _mixed_blocks(classes: Classes, facts: range, members: Counts, blocks: Counts) -> tuple[Counts, Counts]:
+def _mixed_blocks(
+    classes: Classes, facts: Sequence[int], members: Counts, blocks: Counts
+) -> tuple[Counts, Counts]:
     """Split `blocks` by `facts`, and keep the members of those parts that differ in decision."""
     if not len(members):
         return members, blocks
@@ -112,13 +143,6 @@ def _mixed_blocks(classes: Classes, facts: range, members: Counts, blocks: Count
     decisions = classes.decisions[members]
     mixed = np.minimum.reduceat(decisions, starts[:-1]) != np.maximum.reduceat(decisions, starts[:-1])
     return members[np.repeat(mixed, lengths)], np.repeat(np.arange(mixed.sum()), lengths[mixed])
-
-
-def _pieces_in(classes: Classes, chosen: Counts) -> Counts:
-    """For each row, how many of the `chosen` classes it belongs to."""
-    flags = np.zeros(len(classes), dtype=np.bool_)
-    flags[chosen] = True
-    return np.bincount(classes.members[flags[classes.owners]], minlength=len(classes.cases))
 
 
 def _share(weights: Counts, chosen: Flags) -> float:

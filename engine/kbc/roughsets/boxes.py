@@ -14,6 +14,7 @@ import numpy as np
 from kbc import limits
 from kbc.model.atoms import bits
 from kbc.model.cases import Cases, Codes, Column, Counts
+from kbc.roughsets.bitsets import Flags
 from kbc_grammar.diagnostics import Span
 
 Box: TypeAlias = tuple[int, ...]
@@ -41,6 +42,17 @@ def split_boxes(
     )
 
 
+def undisputed_rows(cases: Cases, facts: Sequence[int]) -> Flags:
+    """For each row, whether no row with another outcome shares a point with it on `facts`."""
+    columns = [cases.columns[fact] for fact in facts]
+    boxes = [tuple(map(Column.mask, columns, row)) for row in cases.codes[list(facts)].T.tolist()]
+    decisions, alike = cases.decisions.tolist(), [0] * len(cases.outcomes)
+    for row, decision in enumerate(decisions):
+        alike[decision] |= 1 << row
+    met = zip(_overlaps(boxes), decisions, strict=True)
+    return np.array([not others & ~alike[decision] for others, decision in met], dtype=np.bool_)
+
+
 def _pieces(
     boxes: Sequence[Box], outcomes: Sequence[frozenset[int]], file: str
 ) -> Iterator[tuple[Box, tuple[int, ...]]]:
@@ -60,7 +72,8 @@ def _pieces(
         limits.require(cuts, limits.BOX_CUTS, "pieces of overlapping cases", Span(file), hint)
         return found
 
-    for index, others in enumerate(_overlaps(boxes)):
+    for index, met in enumerate(_overlaps(boxes)):
+        others = list(bits(met & ~(1 << index)))
         calm, disputed = [(boxes[index], (index,))], []
         if len(outcomes[index]) > 1:
             calm, disputed = [], calm
@@ -74,8 +87,8 @@ def _pieces(
             yield piece, tuple(order[source] for source in sources)
 
 
-def _overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
-    """For each box, the others that share a point with it."""
+def _overlaps(boxes: Sequence[Box]) -> Iterator[int]:
+    """For each box, a mask of the boxes that share a point with it."""
     meeting = []
     for masks in zip(*boxes, strict=True):
         holders: dict[int, int] = {}
@@ -84,9 +97,8 @@ def _overlaps(boxes: Sequence[Box]) -> Iterator[list[int]]:
         sets = [mask for mask in holders if mask.bit_count() > 1]
         near = {mask: holders if mask.bit_count() > 1 else [mask, *sets] for mask in holders}
         meeting.append({a: reduce(or_, (holders[b] for b in near[a] if a & b), 0) for a in holders})
-    for index, box in enumerate(boxes):
-        met = reduce(and_, (table[mask] for table, mask in zip(meeting, box, strict=True)))
-        yield list(bits(met & ~(1 << index)))
+    for box in boxes:
+        yield reduce(and_, map(dict.__getitem__, meeting, box), (1 << len(boxes)) - 1)
 
 
 def _parted(box: Box, by: Box) -> tuple[list[Box], list[Box]]:

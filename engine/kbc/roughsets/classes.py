@@ -58,6 +58,15 @@ class Classes:
         """The rows of a class, in the table's order."""
         return np.sort(self.members[self.starts[index] : self.starts[index + 1]])
 
+    def members_of(self, indices: Counts) -> Counts:
+        """The rows of several classes, class by class."""
+        lengths = self.starts[indices + 1] - self.starts[indices]
+        offsets = np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
+        return self.members[offsets + np.arange(len(offsets))]
+
+    def lines(self, index: int) -> tuple[int, ...]:
+        return tuple(self.cases.lines[self.rows(index)].tolist())
+
     @cached_property
     def owners(self) -> Counts:
         """For each of `members`, its class."""
@@ -74,6 +83,11 @@ class Classes:
     def first_rows(self) -> Counts:
         """For each class, the first of its rows."""
         return np.minimum.reduceat(self.members, self.starts[:-1])
+
+    @cached_property
+    def as_written(self) -> Counts:
+        """The classes in the order of their first rows."""
+        return np.argsort(self.first_rows, kind="stable")
 
     @cached_property
     def weights(self) -> Counts:

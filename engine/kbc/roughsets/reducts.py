@@ -94,14 +94,15 @@ def beta_reducts(classes: Classes, precision: float, limit: int | None = FINDING
     return _reducts(classes, beta_decisions(classes, precision), limit, "auto", ())
 
 
-def shortest_reducts(classes: Classes, limit: int = _TIES) -> Optimal:
+def shortest_reducts(classes: Classes, limit: int = _TIES, precision: float = 1) -> Optimal:
     """The reducts with the fewest facts, by branch and bound."""
-    return _optimal(classes, np.ones(len(classes.columns)), limit)
+    return _optimal(classes, np.ones(len(classes.columns)), limit, precision)
 
 
-def cheapest_reducts(classes: Classes, limit: int = _TIES) -> Optimal:
+def cheapest_reducts(classes: Classes, limit: int = _TIES, precision: float = 1) -> Optimal:
     """The reducts whose facts cost least together, by branch and bound."""
-    return _optimal(classes, np.array([column.fact.cost for column in classes.columns], dtype=float), limit)
+    costs = np.array([column.fact.cost for column in classes.columns], dtype=np.float64)
+    return _optimal(classes, costs, limit, precision)
 
 
 def unseparated(classes: Classes, facts: Sequence[int]) -> tuple[int, int] | None:
@@ -117,8 +118,9 @@ def unseparated(classes: Classes, facts: Sequence[int]) -> tuple[int, int] | Non
     return first, second
 
 
-def _optimal(classes: Classes, costs: Numbers, limit: int) -> Optimal:
-    finder = Finder(Matrix(classes.codes, classes.decisions, classes.columns))
+def _optimal(classes: Classes, costs: Numbers, limit: int, precision: float) -> Optimal:
+    decisions = classes.decisions if precision == 1 else beta_decisions(classes, precision)
+    finder = Finder(Matrix(classes.codes, decisions, classes.columns))
     finder.seed()
     best, proven = finder.cheapest(costs, limit, 4 * budget(1, classes.codes.size))
     return Optimal(

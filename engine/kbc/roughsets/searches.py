@@ -178,7 +178,7 @@ class Finder:
             yield from ([fact] for fact in np.argsort(-gains, kind="stable")[1:_GREEDY_STARTS].tolist())
 
     def _gains(self, chosen: Sequence[int], costs: Numbers) -> Numbers | None:
-        """How many of the pairs that `chosen` leave each fact tells apart for its cost; None if none is left."""
+        """For each fact, the pairs that it tells apart and `chosen` do not, for its cost. None if done."""
         counts = bitsets.unpack(self._missed(chosen).sets, self.facts).sum(axis=0)
         if self.partitions.mixed(chosen):
             left, right = self.partitions.sample(chosen, _SAMPLE)
