@@ -1,0 +1,1 @@
+"""Deciding: one record, a frame or a file goes through the chain of tables."""
