@@ -98,6 +98,11 @@ class Plan:
                 read.update(step.reads)
         return steps[::-1]
 
+    def inputs(self, steps: Iterable[Step]) -> list[str]:
+        """The facts that the steps read and that no table gives them."""
+        read = dict.fromkeys(name for step in steps for name in step.reads)
+        return [name for name in read if name in self.box or name not in self.chain.base.producers]
+
 
 def walk(
     chain: Chain, box: Box, tables: Iterable[str] | None = None, budget: Budget | None = None
@@ -106,15 +111,15 @@ def walk(
 
     There may be exponentially many, so they come lazily, and `Exhausted` is raised when the budget is spent.
     """
-    plan, wanted = Plan(chain, box), list(chain.matchers if tables is None else tables)
-    settled = {}
-    for name in list(chain.matchers)[: max(map(list(chain.matchers).index, wanted), default=-1) + 1]:
-        if isinstance(taken := plan.take(chain.matchers[name]), Result):
+    plan, wanted = Plan(chain, box), set(chain.matchers if tables is None else tables)
+    settled, left = {}, set(wanted)
+    for name, matcher in chain.matchers.items():
+        if left and isinstance(taken := plan.take(matcher), Result):
             settled[name] = taken
+        left.discard(name)
     steps = plan.steps(wanted)
     names = [step.matcher.table.name for step in steps]
-    free = {name for step in steps for name in step.reads} - {name for step in steps for name in step.writes}
-    axes, inputs = chain.space.axes, [name for name in plan.bounds if name in free]
+    axes, inputs = chain.space.axes, plan.inputs(steps)
     for masks, results in run(steps, plan.bounds, budget or Budget()):
         cuts = {name: masks[name] for name in inputs if masks[name] != axes[name].whole}
         yield Part(box | cuts, settled | dict(zip(names, results, strict=True)))

@@ -92,8 +92,7 @@ class Survey:
             finals = [name for name in outputs if name in base.finals and name not in plan.box]
             if places := [outputs.index(name) for name in finals if verdict.status_of(name) is Status.NEEDS]:
                 steps = plan.steps([verdict.table.name])
-                written = {name for step in steps for name in step.writes}
-                read = dict.fromkeys(name for step in steps for name in step.reads if name not in written)
+                read = plan.inputs(steps)
                 if len(read) == 1 and self.exact:
                     found.update(read)
                 doubts += [(fact, steps, places) for fact in read]
