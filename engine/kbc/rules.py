@@ -17,7 +17,7 @@ from kbc_grammar.diagnostics import counted
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from kbc.runtime.answer import Answer
+    from kbc.runtime.answers import Answer
     from kbc.runtime.decider import Decider
 
 
@@ -48,7 +48,8 @@ class Rules:
 
     def decide(self, given: Mapping[str, object], *, assume: bool = False) -> Answer:
         """Decide one input. A fact that is left out is not known, and is never guessed."""
-        return self.decider.decide(given, assume=assume, open_paths=True)
+        decide = vars(self)["decide"] = self.decider.decide_local  # Later calls skip this wrapper.
+        return decide(given, assume=assume)
 
     def decide_many(self, frame: object) -> pa.Table:
         """Decide each row of a pandas, Polars, Arrow or NumPy table: an Arrow table of outputs and `status`."""

@@ -51,7 +51,7 @@ def points_of(fact):
 
 def _choices(base, name, given):
     fact = base.facts[name]
-    knows = {name in table.missing for table in base.tables if name in table.inputs}
+    knows = {name in table.missing for table in base.tables if name in table.inputs} or {fact.optional}
     points = points_of(fact)
     blanks = [Blank(point) for point in (points if False in knows else points[:1])] if True in knows else []
     if name not in given:

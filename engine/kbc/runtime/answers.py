@@ -103,7 +103,7 @@ class Answer:
 
     @property
     def needs(self) -> list[str]:
-        """The absent or loose facts on which a final output depends. A source's input stands for its facts."""
+        """The absent or loose facts on which a final output depends. A source goes by its input."""
         return list(self._findings.needs)
 
     @property
