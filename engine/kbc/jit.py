@@ -21,6 +21,7 @@ PATIENCE = 3_000_000
 """Inner-loop steps that a kernel may run interpreted: about as long as it takes to load Numba."""
 
 _spent: dict[Callable[..., Any], float] = {}
+_options: dict[Callable[..., Any], dict[str, bool]] = {}
 _compiled: dict[Callable[..., Any], Any] = {}
 _namespaces: dict[str, dict[str, Any]] = {}
 _forced: ContextVar[bool | None] = ContextVar("forced", default=None)
@@ -31,6 +32,18 @@ def kernel(function: F) -> F:
     """Mark `function` as a kernel. It stays a plain function."""
     _spent[function] = 0
     return function
+
+
+def lean(function: F) -> F:
+    """Mark a kernel that allocates nothing. It is compiled without counting references to its arrays."""
+    _options[function] = {"_nrt": False}
+    return kernel(function)
+
+
+def inlined(function: F) -> F:
+    """Mark a `lean` kernel that only other kernels call. It becomes part of them, so a call costs nothing."""
+    _options[function] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return kernel(function)
 
 
 def choose(function: F, work: float) -> F:
@@ -81,16 +94,18 @@ def _compile_module(module: str) -> None:
     functions = {name: value for name, value in namespace.items() if isinstance(value, FunctionType)}
     for function in functions.values():
         if function in _spent and function.__module__ == module:
-            _compiled[function] = _dispatcher(FunctionType(function.__code__, namespace))
+            _compiled[function] = _dispatcher(
+                FunctionType(function.__code__, namespace), _options.get(function, {})
+            )
     for name, function in functions.items():
         namespace[name] = compiled(function) if function in _spent else intrinsics.get(function, function)
 
 
-def _dispatcher(function: FunctionType) -> Any:
+def _dispatcher(function: FunctionType, extra: dict[str, bool]) -> Any:
     import numba
 
     jit: Any = numba.njit
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **extra}
     try:
         return jit(cache=True, **options)(function)
     except RuntimeError:  # Neither the installation nor the user's cache folder can be written.
