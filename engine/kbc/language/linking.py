@@ -121,7 +121,8 @@ class Linker:
     def _file_cases(self, file: Path | None, reading: Reading, declared: Mapping[str, Fact]) -> Cases:
         from kbc.tables.cases import read_cases
 
-        return read_cases(file, reading, declared, self.described)
+        typed = {name: each.fact for name, each in self.outline.declarations.items() if each.typed}
+        return read_cases(file, reading, {**typed, **declared}, self.described)
 
     def _settle_facts(self, bodies: list[Draft | CaseTable]) -> None:
         drafts = [body for body in bodies if isinstance(body, Draft)]

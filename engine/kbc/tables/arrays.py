@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,14 +20,14 @@ _EXACT = 1e15
 _NO_NUMBER = (*BLANKS, "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A")
 
 
-def strings(texts: list[str] | tuple[str, ...]) -> pa.Array:
+def strings(texts: Sequence[str | None]) -> pa.Array:
     """Like `pa.array`, which would import pandas if it is installed."""
-    encoded = [text.encode(errors="replace") for text in texts]
+    encoded = [(text or "").encode(errors="replace") for text in texts]
     offsets = np.zeros(len(texts) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, encoded), np.int32, len(texts)), out=offsets[1:])
-    return pa.Array.from_buffers(
-        pa.string(), len(texts), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    )
+    valid = from_numpy(np.array([text is not None for text in texts])).buffers()[1] if None in texts else None
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -68,6 +70,16 @@ def is_text(kind: pa.DataType) -> bool:
 
 def is_numeric(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
+def is_json(cells: pa.Array | pa.ChunkedArray) -> bool:
+    return isinstance(cells.type, pa.JsonType)
+
+
+def values_of(cells: pa.Array | pa.ChunkedArray) -> list[object]:
+    """A column as Python's values."""
+    values = cells.to_pylist()
+    return [value and json.loads(value) for value in values] if is_json(cells) else list(values)
 
 
 def text_bytes(array: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.uint8]]:
@@ -116,6 +128,16 @@ def _widened(array: pa.Array) -> pa.Array:
     return encoded.dictionary.cast(pa.string()).cast(pa.float64()).take(encoded.indices)
 
 
+def sampled(notation: Notation, array: pa.Array) -> Notation:
+    """`notation` with what the first cells of a text column show."""
+    return notation.with_numbers(text for text in array[:SAMPLE].to_pylist() if text and not text.isdigit())
+
+
+def are_finite_numbers(array: pa.Array) -> bool:
+    numbers = _as_floats(array)
+    return numbers is not None and bool(np.isfinite(to_numpy(numbers, np.float64)).all())
+
+
 def plain_numbers(array: pa.Array, notation: Notation) -> Numbers | None:
     """A column as finite numbers, with NaN for `missing`; None if any cell needs a closer look."""
     if pa.types.is_floating(array.type):
@@ -145,6 +167,10 @@ def _parsed(array: pa.Array, notation: Notation) -> pa.Array | None:
         array = pc.utf8_trim_whitespace(array)
         blank = pc.is_in(array, strings(_NO_NUMBER).cast(array.type))
         array = pc.if_else(blank, pa.nulls(len(array), array.type), array)
+    return _as_floats(array)
+
+
+def _as_floats(array: pa.Array) -> pa.Array | None:
     try:
         array[:SAMPLE].cast(pa.float64())  # A cast takes long to fail on many cells.
         return array.cast(pa.float64())

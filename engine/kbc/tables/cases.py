@@ -14,7 +14,7 @@ from kbc.model.cases import Cases, Codes, Counts, code_outcomes
 from kbc.model.facts import Fact
 from kbc.model.knowledge import Reading
 from kbc.model.rules import Outcome
-from kbc.model.values import Value, tidy_number
+from kbc.model.values import Value, fold, tidy_number
 from kbc.tables import plausibility
 from kbc.tables.coding import Coded, code_column
 from kbc.tables.identifiers import is_identifier
@@ -60,8 +60,10 @@ def cases_of(
     described: Mapping[str, Fact],
 ) -> Cases:
     """The cases in an opened table."""
+    facts = {**described, **declared}
+    reading = _with_fact_names(reading, facts)
     asked = [*reading.decides, *reading.ignore, *filter(None, [reading.id, reading.weight])]
-    known = {position: name for name, position in header.find([*asked, *declared, *described]).items()}
+    known = {position: name for name, position in header.find([*asked, *facts], facts.values()).items()}
     symbolic = {place for place, name in known.items() if name in declared and not declared[name].numeric}
     columns = _named(gather(header, blocks, symbolic.__contains__), header, known)
     _require_columns(header, columns, asked)
@@ -73,7 +75,7 @@ def cases_of(
     outputs = reading.decides or tuple(columns)[-1:]
     inputs = [name for name in columns if name not in outputs]
     _require_facts(header, inputs, outputs, columns)
-    found = _identifiers({name: columns[name] for name in inputs}, columns, [*declared, *described])
+    found = _identifiers({name: columns[name] for name in inputs}, columns, [*facts])
     inputs = [name for name in inputs if name not in found]
     identifier = identifier or next((columns[name] for name in found), None)
 
@@ -88,6 +90,13 @@ def cases_of(
     plausibility.refuse_harmful_merges(cases, [coded[name] for name in inputs])
     _say_tidied(header, coded)
     return cases
+
+
+def _with_fact_names(reading: Reading, facts: Mapping[str, Fact]) -> Reading:
+    """A table may name the fact that it decides by its label, or in another letter case."""
+    names = {fold(name): fact.name for fact in facts.values() for name in (fact.label, fact.name) if name}
+    decides = (name if name in facts else names.get(fold(name), name) for name in reading.decides)
+    return replace(reading, decides=tuple(dict.fromkeys(decides)))
 
 
 def _named(columns: Sequence[RawColumn], header: Header, known: Mapping[int, str]) -> dict[str, RawColumn]:
@@ -215,8 +224,7 @@ def _output(coded: Coded) -> tuple[Fact, list[Value]]:
     column, fact, atoms = coded.column, coded.column.fact, coded.atoms.tolist()
     if column.scale:
         return fact, [tidy_number(float(column.lows[atom])) for atom in atoms]
-    if fact.levels:
-        fact = Fact(fact.name, values=tuple(fact.levels), ordered=True, label=fact.label, cost=fact.cost)
+    fact = fact.as_output()
     listed_values = len(fact.values)
     return fact, [
         fact.values[atom] if atom < listed_values else coded.raw.texts[code]

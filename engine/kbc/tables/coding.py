@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from kbc.model.cases import Codes, Column, Numbers
 from kbc.model.cells import Cell, before
 from kbc.model.facts import Fact
-from kbc.model.values import MISSING, fold, parse_date, parse_number
-from kbc.tables.notation import BLANKS, Notation, cell_text, tidy
+from kbc.model.values import MISSING, fold, natural_order, parse_date, parse_number, plain_number
+from kbc.tables.notation import BLANKS, Notation, cell_text, read_symbol, tidy
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
-_RUNS = re.compile(r"((?:^-)?[0-9]{1,18}(?:\.[0-9]{1,18})?)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +49,6 @@ def code_column(raw: RawColumn, fact: Fact) -> Coded:
     return _code_listed(raw, fact) if fact.values else _code_found(raw, fact)
 
 
-def natural_order(text: str) -> tuple[list[str | float], str]:
-    """A sort key under which `a2` comes before `a10`."""
-    runs = _RUNS.split(text.casefold())
-    return [float(run) if place % 2 else run for place, run in enumerate(runs)], text
-
-
 def _symbol_column(fact: Fact, atoms: list[int]) -> tuple[Column, Codes]:
     return Column(fact, fact.optional or len(fact.values) + fact.open in atoms), np.array(atoms, np.int32)
 
@@ -67,7 +60,7 @@ def _code_listed(raw: RawColumn, fact: Fact) -> Coded:
     refused: dict[int, KbcError] = {}
     for code, text in enumerate(raw.texts):
         try:
-            entry = literal.read(text)
+            entry = literal.read(read_symbol(fact, text))
         except KbcError as error:
             refused[code] = error
             if len(refused) > 20:
@@ -133,7 +126,7 @@ def _read_numbers(raw: RawColumn, fact: Fact, tidied: list[str]) -> Numbers:
     """The number in each distinct cell. The name of a level stands for any one number in it."""
     literal = replace(fact, words={})
     notation = Notation(raw.header.decimal_comma).seeing(fact, raw.texts)
-    plain = parse_date if fact.kind == "date" else parse_number
+    plain = parse_date if fact.kind == "date" else plain_number
     numbers = np.empty(len(raw.texts))
     refused: dict[int, KbcError] = {}
     examples: dict[bool, str] = {}
@@ -146,9 +139,10 @@ def _read_numbers(raw: RawColumn, fact: Fact, tidied: list[str]) -> Numbers:
             if len(refused) > 20:
                 break
             continue
-        if number is not None and (blank := math.isnan(number)) not in examples and text not in BLANKS:
-            if blank or plain(text) is None or re.match("0[0-9]", text):
-                examples[blank] = f'"{text}" as {"missing" if blank else fact.external(number)}'
+        if number is None or text in BLANKS or (blank := math.isnan(number)) in examples:
+            continue
+        if plain(text) is None:
+            examples[blank] = f'"{text}" as {"missing" if blank else fact.external(number)}'
     if refused:
         raise raw.refusal(refused, refused.__getitem__)
     tidied += examples.values()

@@ -1,7 +1,8 @@
-"""CSV and its kin. Python's reader defines what a file means; Arrow's takes the stretches that are regular."""
+"""CSV and its kin. Python's reader defines what a file means; Arrow's takes its regular stretches."""
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -99,7 +100,9 @@ def open_delimited(path: Path, encoding: str | None) -> tuple[Header, Iterator[B
     line, names = head[titles]
     commas = (cell for _, cells in head[titles + 1 :] for cell in cells if "," in cell)
     decimal_comma = dialect.delimiter != "," and "," in Notation().with_numbers(commas).decimals
-    header = Header(str(path), tuple(names), line, titles, decimal_comma, dialect.delimiter, codec)
+    with path.open("rb") as file:
+        marked = codec != "utf-8" or file.read(3) == codecs.BOM_UTF8
+    header = Header(str(path), tuple(names), line, titles, decimal_comma, dialect.delimiter, codec, marked)
     return header, _blocks(path, header, dialect)
 
 

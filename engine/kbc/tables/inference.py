@@ -66,7 +66,7 @@ def _prevail(raw: RawColumn, numbers: set[int], filled: dict[int, str], output: 
 
 
 def _are_codes(raw: RawColumn, numbers: dict[int, str], name: str) -> bool:
-    """Whether digits such as `007` are codes. Amounts may be padded too, but they have a zero or a fraction."""
+    """Whether digits such as `007` are codes. Padded amounts are many, and one of them is zero."""
     if not all(text.isascii() and text.isdigit() for text in numbers.values()):
         return False
     odd = [

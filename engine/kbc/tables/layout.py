@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 from kbc import limits
+from kbc.model.facts import Fact
 from kbc.model.values import fold
 from kbc.tables.notation import cell_text, tidy
 from kbc_grammar.diagnostics import Diagnostic, KbcError, Span, counted
@@ -43,6 +44,10 @@ class Header:
     decimal_comma: bool = False
     delimiter: str = ""
     codec: str = ""
+    from_spreadsheet: bool = False
+    """It is a workbook, or text in an encoding that spreadsheets save."""
+    kinds: Sequence[Collection[type]] = ()
+    """The types of each column's cells, where they are Python's values and not all text."""
     categories: Mapping[int, Categories] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -57,16 +62,20 @@ class Header:
         name = tidy(self.names[position]) or position + 1
         return Diagnostic(f"row {line}, column {name}: {message}", self.span(line, position), hint)
 
-    def find(self, wanted: Iterable[str]) -> dict[str, int]:
-        """The position of each wanted column that is there, under its very name or in another letter case."""
+    def find(self, wanted: Iterable[str], facts: Iterable[Fact] = ()) -> dict[str, int]:
+        """The position of each wanted column that is there: by its name, in any letter case, or by label."""
+        sought = dict.fromkeys(wanted)
         exact: dict[str, list[int]] = {}
         loose: dict[str, list[int]] = {}
-        sought = dict.fromkeys(wanted)
-        for position, name in enumerate(self.names):
-            exact.setdefault(name if name in sought else tidy(name), []).append(position)
-            if name not in sought and tidy(name) not in sought:
-                loose.setdefault(fold(tidy(name)), []).append(position)
+        for position, written in enumerate(self.names):
+            name = written if written in sought else tidy(written)
+            (exact.setdefault(name, []) if name in sought else loose.setdefault(fold(name), [])).append(
+                position
+            )
         found = {name: exact.get(name) or loose.pop(fold(name), None) for name in sought}
+        for fact in facts:
+            if fact.label and not found.get(fact.name):
+                found[fact.name] = loose.pop(fold(fact.label), None)
         for name, positions in found.items():
             if positions and len(positions) > 1:
                 raise self.repeated(name, *positions[:2])

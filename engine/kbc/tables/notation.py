@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kbc.model.facts import Fact
@@ -54,6 +55,20 @@ def tidy(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_PLAINER))
     return " ".join(text.split())[text.startswith(("'=", "'+", "'-", "'@")) :]
+
+
+def read_symbol(fact: Fact, text: str) -> str:
+    """A cell of a symbolic fact as `Fact.read` takes it. A truth value stands for `yes` or `no` too."""
+    if text in fact.domain.symbols:
+        return text
+    if (text := tidy(text)) in ("true", "false"):
+        with suppress(KbcError):
+            return (
+                entry
+                if isinstance(entry := fact.read(text == "true"), str) and entry in fact.values
+                else text
+            )
+    return text
 
 
 def split_unit(text: str) -> tuple[str, str]:

@@ -17,7 +17,8 @@ from kbc_grammar.diagnostics import KbcError
 from kbc_grammar.quoting import quote
 
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean|合计|总计|小计|合計|итого)\b.{0,20}"
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean|合计|总计|小计|合計|итого)"
+    r"\b.{0,20}"
 )
 
 
@@ -28,7 +29,7 @@ def _rows_with(raw: RawColumn, text: str) -> NDArray[np.bool_] | None:
 
 
 def refuse_second_header(columns: Sequence[RawColumn]) -> None:
-    """A row that repeats the header, as where files were joined; or a first row that is a case like the rest."""
+    """A row that repeats the header, as where files were joined; or a header that is a case."""
     header = columns[0].header
     if not header.line:
         return
@@ -89,7 +90,7 @@ def refuse_undecided(coded: Coded) -> None:
 
 
 def refuse_continuous(coded: Coded) -> None:
-    """A decision of many numbers, most of which are seldom repeated. Whole numbers without gaps are classes."""
+    """A decision of many numbers that are seldom repeated. Whole numbers without gaps are classes."""
     column, raw = coded.column, coded.raw
     if not column.scale or not _continuous(column, len(raw.codes)):
         return
@@ -97,7 +98,7 @@ def refuse_continuous(coded: Coded) -> None:
     cut = column.fact.external(column.cut(column.real // 2 - 1, column.real // 2))
     levels = f'{{low: "< {cell_text(cut)}", high: ">= {cell_text(cut)}"}}'
     raise KbcError(
-        f"the decision {name} is a continuous number: it has {column.real:,} values in {len(raw.codes):,} cases",
+        f"the decision {name} is a continuous number: {column.real:,} values in {len(raw.codes):,} cases",
         raw.header.span(raw.header.line, raw.position),
         f"give it levels in a knowledge base: facts: {{{quote(name)}: {{levels: {levels}}}}}\n"
         "or name another column with --decision",

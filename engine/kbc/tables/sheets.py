@@ -62,7 +62,7 @@ class RawColumn:
 
 
 def gather(header: Header, blocks: Iterable[Block], as_text: Callable[[int], bool]) -> list[RawColumn]:
-    """All columns, without the empty rows. Where `as_text` holds for a position, numbers keep their spelling."""
+    """All columns, without the empty rows. In a position that is `as_text`, numbers stay text."""
     pieces: list[list[Cells]] = [[] for _ in header.names]
     numbered: list[Counts] = [np.empty(0, np.int64)]
     problems: list[Diagnostic] = []
@@ -157,7 +157,7 @@ def _numbers(header: Header, pieces: list[Any]) -> tuple[Numbers, NDArray[np.int
     for piece in pieces:
         array = arrays.strings(piece.texts) if isinstance(piece, _Listed) else piece
         if arrays.is_text(array.type) and not notation.decimals:
-            notation = notation.with_numbers(array[: arrays.SAMPLE].drop_null().to_pylist())
+            notation = arrays.sampled(notation, array)
         if (numbers := arrays.plain_numbers(array, notation)) is None:
             return None
         parts.append(numbers[piece.codes] if isinstance(piece, _Listed) else numbers)

@@ -1,10 +1,11 @@
 """Bytes to text."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from kbc import limits, progress
 from kbc_grammar.diagnostics import KbcError, Span
@@ -13,34 +14,41 @@ _SAMPLE = 1 << 18
 _NAME_IT = "name the right one with --encoding, or with `encoding:` in its table"
 
 
-def encoding_of(path: Path, encoding: str | None = None) -> str:
-    """The codec of a text file: the one named, or else the one that chardet finds."""
-    if encoding:
-        try:
-            "".encode(encoding)
-        except LookupError:
-            raise KbcError(f'there is no encoding "{encoding}"', hint="try cp1252, gbk or utf-16") from None
-        return codecs.lookup(encoding).name
-    if not (sample := _beyond_ascii(path)):
-        return "utf-8"
+def encoding_of(source: Path | bytes, encoding: str | None = None) -> str:
+    """The codec of a file or of its content: the one named, or else the one that chardet finds.
+
+    It takes a byte-order mark for a character, so text that is decoded and encoded again keeps its bytes.
+    """
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+        sample = file.read(4) if encoding else _beyond_ascii(file)
+    name = source.name if isinstance(source, Path) else "this file"
+    found = encoding or _detected(sample) if encoding or sample else "utf-8"
+    if found is None:
+        raise KbcError(f"{name} is not text", hint="does its name have the right ending?")
+    try:
+        "".encode(found)
+    except (LookupError, ValueError):
+        raise KbcError(f'there is no encoding "{found}"', hint="try cp1252, gbk or utf-16") from None
+    codec = codecs.lookup(found).name.removesuffix("-sig")
+    if not encoding and codec != "utf-8":
+        progress.note(f"read {name} as {found}", hint=f"if its letters look wrong, {_NAME_IT}")
+    if codec in ("utf-16", "utf-32"):
+        return f"{codec}-be" if sample.startswith("\ufeff".encode(f"{codec}-be")) else f"{codec}-le"
+    return codec
+
+
+def _detected(sample: bytes) -> str | None:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, max_bytes=len(sample), prefer_superset=True, encoding_era=era)["encoding"]
-    if found is None:
-        raise KbcError("this is not a text file", Span(str(path)), "does its name have the right ending?")
-    name = codecs.lookup(found).name
-    if not name.startswith("utf-8"):
-        progress.note(f"read {path.name} as {found}", hint=f"if its letters look wrong, {_NAME_IT}")
-    return name
+    return chardet.detect(sample, max_bytes=len(sample), prefer_superset=True, encoding_era=era)["encoding"]
 
 
-def _beyond_ascii(path: Path) -> bytes:
+def _beyond_ascii(file: BinaryIO) -> bytes:
     """The first stretch of whole lines that can tell one encoding from another."""
-    with path.open("rb") as file:
-        while stretch := file.read(_SAMPLE) + file.readline(_SAMPLE):
-            if not stretch.isascii() or b"\0" in stretch:
-                return stretch
+    while stretch := file.read(_SAMPLE) + file.readline(_SAMPLE):
+        if not stretch.isascii() or b"\0" in stretch:
+            return stretch
     return b""
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import python_calamine as calamine
 
 from kbc import progress
-from kbc.model.values import fold
+from kbc.model.values import fold, tidy_number
 from kbc.tables.layout import HEAD_ROWS, Block, Header, Row, block_of_rows, find_header, is_empty
 from kbc.tables.notation import cell_text
 from kbc_grammar.diagnostics import KbcError, Span, did_you_mean, listed
@@ -75,5 +76,15 @@ def open_workbook(path: Path, sheet: str | None) -> tuple[Header, Iterator[Block
     worksheet = read_worksheet(path, sheet)
     titles = find_header(str(path), worksheet.rows[:HEAD_ROWS], worksheet.banners)
     line, names = worksheet.rows[titles]
-    header = Header(str(path), tuple(map(cell_text, names)), line, titles)
-    return header, iter([block_of_rows(header, worksheet.rows[titles + 1 :])])
+    header = Header(str(path), tuple(map(cell_text, names)), line, titles, from_spreadsheet=True)
+    block = block_of_rows(header, worksheet.rows[titles + 1 :])
+    columns = [[_plain(cell) for cell in cells] for cells in block.columns]
+    kinds = [set(map(type, cells)) for cells in columns]
+    return replace(header, kinds=kinds), iter([replace(block, columns=columns)])
+
+
+def _plain(cell: object) -> object:
+    """A workbook keeps every number as a float, and has no null."""
+    return (
+        tidy_number(cell) if isinstance(cell, float) and math.isfinite(cell) else None if cell == "" else cell
+    )
