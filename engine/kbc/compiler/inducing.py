@@ -1,0 +1,166 @@
+"""A table's rules, of the kind that its settings ask for, with their ids and figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from kbc.induction import lossless
+from kbc.induction.figures import backing
+from kbc.induction.rowsets import Draft
+from kbc.model.cases import Cases, Counts
+from kbc.model.knowledge import CaseTable
+from kbc.model.rules import Outcome, Rule, Table
+from kbc.roughsets.classes import Classes, classes_of
+from kbc.roughsets.reducts import cheapest_reducts, shortest_reducts, unseparated
+from kbc_grammar.diagnostics import KbcError, did_you_mean, listed
+
+Facts: TypeAlias = tuple[int, ...]
+
+_TIE_CELLS = 20_000
+"""Reducts that tie are compared by their rules for as long as their tables have this many cells together."""
+
+
+@dataclass(frozen=True)
+class Induced:
+    rules: tuple[Rule, ...]
+    next_id: int
+    fresh_rules: int
+    outvoted: tuple[int, ...] = ()
+    misdecided: Sequence[int] = ()
+    """Rows that the previous rules did not decide as they are written."""
+
+
+def choose_facts(table: CaseTable, classes: Classes, previous: Table | None) -> Facts:
+    """The columns that rules may use. Of reducts that tie, the previous one stays, or else the smaller rules win."""
+    wanted = table.settings.reduct
+    if wanted is None:
+        return tuple(range(len(table.inputs)))
+    if not isinstance(wanted, str):
+        return _listed_facts(table, classes, wanted)
+    ties = (shortest_reducts if wanted == "shortest" else cheapest_reducts)(classes).indices
+    if previous:
+        names = {name for rule in previous.rules for name in rule.boxes[0]}
+        used = tuple(fact for fact, name in enumerate(table.inputs) if name in names)
+        costs = [column.fact.cost if wanted == "cheapest" else 1 for column in classes.columns]
+        if sum(costs[f] for f in used) <= sum(costs[f] for f in ties[0]) and not unseparated(classes, used):
+            return used
+        ties = tuple(tie for tie in ties if set(used) <= set(tie)) or ties
+    tried = ties[: _TIE_CELLS // (len(classes) * len(ties[0]) + 1) + 1]
+    return (
+        tried[0]
+        if len(tried) == 1
+        else min(tried, key=lambda tie: lossless.size(classes_of(table.cases, tie)))
+    )
+
+
+def _listed_facts(table: CaseTable, classes: Classes, names: Sequence[str]) -> Facts:
+    for name in names:
+        if name not in table.inputs:
+            hint = did_you_mean(name, table.inputs, f"the facts of {table.name} are")
+            raise KbcError(f'the reduct names "{name}", which is no fact of {table.name}', table.span, hint)
+    facts = tuple(fact for fact, name in enumerate(table.inputs) if name in names)
+    if lines := unseparated(classes, facts):
+        left, right = (table.cases[int(table.cases.lines.searchsorted(line))] for line in lines)
+        pairs = zip(table.inputs, left.entries, right.entries, strict=True)
+        apart = [name for name, one, other in pairs if one != other and name not in names]
+        raise KbcError(
+            f"{{{', '.join(names)}}} is no reduct of {table.name}: it cannot tell the cases on lines "
+            f"{lines[0]} and {lines[1]} apart",
+            table.span,
+            f"add one of: {listed(apart)}; or write `reduct: shortest`",
+        )
+    return facts
+
+
+def induce(
+    table: CaseTable, classes: Classes, facts: Facts, reduct: Facts, previous: Table | None, afresh: bool
+) -> Induced:
+    """Rules on `facts`, mended from the previous ones unless `afresh`. `reduct` is any short reduct."""
+    earlier = previous.evidence if previous else None
+    next_id = (
+        max([earlier.next_id if earlier else 1, *(number_of(r) + 1 for r in previous.rules)])
+        if previous
+        else 1
+    )
+    start = None if afresh else previous
+    if table.settings.prune:
+        return _pruned(table, facts, previous, afresh, next_id)
+    if start and earlier:
+        return _mended(table, classes, facts, reduct, start, next_id)
+    found = lossless.fresh_rules(classes, facts, reduct)
+    rules = [rule_of(table.name, table.cases, 0, draft, rows) for draft, rows in found]
+    order = {outcome: place for place, outcome in enumerate(table.cases.outcomes)}
+    rules.sort(key=lambda rule: (order[rule.outcome], -rule.support))
+    rules, next_id = _numbered(table.name, rules, previous.rules if previous else (), next_id)
+    return Induced(in_order(rules, table.cases.outcomes), next_id, len(rules))
+
+
+def _mended(
+    table: CaseTable, classes: Classes, facts: Facts, reduct: Facts, previous: Table, next_id: int
+) -> Induced:
+    assert previous.evidence
+    mended = lossless.mended_rules(classes, facts, drafts_of(previous.rules, table.cases), next_id)
+    rules = [rule_of(table.name, table.cases, number, *found) for number, found in mended.rules.items()]
+    fresh = previous.evidence.fresh_rules
+    if lossless.may_have_drifted(len(rules), len(previous.rules), fresh):
+        fresh = len(lossless.fresh_rules(classes, facts, reduct))
+    return Induced(in_order(rules, table.cases.outcomes), mended.next_number, fresh, (), mended.misdecided)
+
+
+def _pruned(table: CaseTable, facts: Facts, previous: Table | None, afresh: bool, next_id: int) -> Induced:
+    from kbc.pruning.lists import pruned_rules
+
+    allowed = None if table.settings.reduct is None else facts
+    rules = list(pruned_rules(table.name, table.cases, allowed, None if afresh else previous))
+    if previous and afresh:
+        rules, _ = _numbered(table.name, rules, previous.rules, next_id)
+    return Induced(tuple(rules), max([next_id, *(number_of(rule) + 1 for rule in rules)]), len(rules))
+
+
+def _numbered(
+    name: str, rules: Iterable[Rule], previous: Iterable[Rule], next_id: int
+) -> tuple[list[Rule], int]:
+    """Give new ids to `rules`, except that a rule that was there before keeps the one it had."""
+
+    def meaning(rule: Rule) -> object:
+        return tuple(frozenset(box.items()) for box in rule.boxes), rule.outcome, rule.otherwise
+
+    known, numbered = {meaning(rule): number_of(rule) for rule in previous}, []
+    for rule in rules:
+        if not (number := known and known.pop(meaning(rule), 0)):
+            number, next_id = next_id, next_id + 1
+        numbered.append(replace(rule, id=f"{name}.{number}"))
+    return numbered, next_id
+
+
+def number_of(rule: Rule) -> int:
+    digits = rule.id.rpartition(".")[2]
+    return int(digits) if digits.isdecimal() else 0
+
+
+def in_order(rules: Iterable[Rule], outcomes: Sequence[Outcome]) -> tuple[Rule, ...]:
+    """Lossless rules by outcome, and then by age, so that an update moves none."""
+    order = {outcome: place for place, outcome in enumerate(outcomes)}
+    return tuple(sorted(rules, key=lambda rule: (order[rule.outcome], number_of(rule))))
+
+
+def drafts_of(rules: Iterable[Rule], cases: Cases) -> dict[int, Draft]:
+    """Rules in the terms of `cases`, by number. Those for an outcome that no case has are left out."""
+    places = {name: place for place, name in enumerate(cases.facts)}
+    codes = {outcome: code for code, outcome in enumerate(cases.outcomes)}
+    return {
+        number_of(rule): Draft(
+            {places[name]: cell for name, cell in rule.boxes[0].items()}, codes[rule.outcome]
+        )
+        for rule in rules
+        if rule.outcome in codes
+    }
+
+
+def rule_of(name: str, cases: Cases, number: int, draft: Draft, rows: Counts) -> Rule:
+    """A draft as a rule, with the figures of the `rows` of `cases` that it decides."""
+    box = {cases.columns[fact].fact.name: draft.premise[fact] for fact in sorted(draft.premise)}
+    support, lines = backing(cases, rows, draft.outcome)
+    return Rule(f"{name}.{number}", (box,), cases.outcomes[draft.outcome], support=support, cases=lines)

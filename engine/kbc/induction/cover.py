@@ -1,0 +1,195 @@
+"""Lossless rules that follow their cases: after any change, only the rules that it touches are mended.
+
+Between changes these hold. No rule meets a row that lacks its outcome. Each outcome of each row has a rule.
+Each rule has a point that no other rule gives its outcome. Each condition keeps out a row that meets the
+rest of its rule, and admits only symbols that the rule's rows show.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from kbc import limits
+from kbc.induction import boxes, search
+from kbc.induction.conditions import cuts_of, minimal, narrowed
+from kbc.induction.depths import Depths
+from kbc.induction.matching import Matcher
+from kbc.induction.rowsets import Draft, Premise, RowSets, listed, without
+from kbc.model.atoms import bits
+from kbc.model.cases import Counts
+from kbc.model.facts import Entry
+
+_FEW = 16
+"""Up to this many rows, rules are looked up by the rows that they meet."""
+_NEIGHBOURS = 12
+"""How many of the rules nearest to an uncovered row may be widened or merged to take it in."""
+
+
+class Edit(NamedTuple):
+    """What became of the rule with this number. A new rule has no `before`, and a dropped one no `after`."""
+
+    number: int
+    before: Draft | None
+    after: Draft | None
+
+
+class Cover:
+    """Numbered rules over rows that may change. New conditions are on `facts` only."""
+
+    def __init__(
+        self, sets: RowSets, rules: Mapping[int, Draft], next_number: int, facts: Sequence[int]
+    ) -> None:
+        self.sets, self.next_number, self.facts = sets, next_number, facts
+        self.rules = dict(rules)
+        self._depths: dict[int, Depths] = defaultdict(Depths)
+        self._matcher: Matcher | None = None
+        self._before: dict[int, Draft | None] = {}
+        for draft in rules.values():
+            self._depths[draft.outcome].add(sets.meeting(draft.premise))
+
+    @property
+    def matcher(self) -> Matcher:
+        if self._matcher is None:
+            self._matcher = Matcher({number: draft.premise for number, draft in self.rules.items()})
+        return self._matcher
+
+    def misdecided(self, outcomes: Iterable[int]) -> int:
+        """The rows that the rules give an outcome too many or too few."""
+        rows = 0
+        for outcome in outcomes:
+            rows |= self._depths[outcome].covered ^ self.sets.holding(outcome)
+        return rows
+
+    def follow(self, row: int, before: Sequence[int], after: Sequence[int]) -> set[int]:
+        """Take note that a row's outcomes have changed, and return the rules that `mend` must look at."""
+        self.sets.changed(row)
+        numbers, misses = self.matcher.misses(self._entries(row))
+        met = numbers[misses == 0].tolist()
+        for number in met if not (before and after) else ():
+            depths = self._depths[self.rules[number].outcome]
+            (depths.add if after else depths.subtract)(1 << row)
+        suspects = {number for number in met if self.rules[number].outcome not in after}
+        for number in numbers[misses == 1].tolist() if before else ():
+            outcome = self.rules[number].outcome
+            if outcome not in before and (outcome in after or not after):  # It no longer needs keeping out.
+                suspects.add(number)
+        return suspects
+
+    def mend(self, suspects: Iterable[int], outcomes: Iterable[int]) -> list[Edit]:
+        """Restore all promises, where only `suspects` may be at fault and only `outcomes` may lack a rule."""
+        groups: dict[int, list[int]] = {outcome: [] for outcome in outcomes}
+        for number in sorted(suspects):
+            groups.setdefault(self.rules[number].outcome, []).append(number)
+        edits = []
+        for outcome, numbers in sorted(groups.items()):
+            self._before = {}
+            depths, holding = self._depths[outcome], self.sets.holding(outcome)
+            sole = depths.sole(holding)
+            for number in numbers:
+                self._tidy(number)
+            self._complete(outcome)
+            self._thin(outcome, numbers, without(sole, depths.sole(holding)) if self._before else 0)
+            edits += self._edits()
+        limits.require(len(self.rules), limits.RULES, "rules", hint=search.PRUNE_HINT)
+        return edits
+
+    def _set(self, number: int, draft: Draft | None) -> None:
+        old = self.rules.pop(number, None)
+        self._before.setdefault(number, old)
+        if old:
+            self._depths[old.outcome].subtract(self.sets.meeting(old.premise))
+            if self._matcher:
+                self._matcher.remove(number)
+        if draft:
+            self.rules[number] = draft
+            self._depths[draft.outcome].add(self.sets.meeting(draft.premise))
+            if self._matcher:
+                self._matcher.add({number: draft.premise})
+
+    def _tidy(self, number: int) -> None:
+        """Drop a rule that is wrong or has no case left; of another, drop what its cases no longer call for."""
+        premise, outcome = self.rules[number]
+        rows, barred = self.sets.meeting(premise), self.sets.barred(outcome)
+        if not rows or rows & barred:
+            self._set(number, None)
+        elif (tidy := minimal(self.sets, narrowed(self.sets, premise, rows), barred)) != premise:
+            self._set(number, Draft(tidy, outcome))
+
+    def _complete(self, outcome: int) -> None:
+        """Add rules for the rows that have `outcome` and no rule for it. They get numbers below 0 for now."""
+        sets, holding = self.sets, self.sets.holding(outcome)
+        lost = [draft for draft in self._before.values() if draft]
+        if sets.boxed:
+            new = boxes.covering(sets, outcome, self.facts, list(self._of(outcome).values()), cuts_of(lost))
+        elif uncovered := without(holding, self._depths[outcome].covered):
+            neighbours = self._neighbours(outcome, uncovered)
+            cuts = cuts_of(lost + [self.rules[number] for number in neighbours])
+            new = search.patch(sets, outcome, self.facts, listed(uncovered), list(neighbours.values()), cuts)
+        else:
+            return
+        for place, premise in enumerate(new, 1):
+            self._set(-place, Draft(premise, outcome))
+
+    def _neighbours(self, outcome: int, rows: int) -> dict[int, Counts]:
+        """The rules for `outcome` that come nearest to `rows`, each with the rows that only it covers."""
+        near: dict[int, None] = {}
+        for row in listed(rows)[:_FEW].tolist():
+            numbers, misses = self.matcher.misses(self._entries(row))
+            ranked = numbers[misses.argsort(kind="stable")[: 50 * _NEIGHBOURS]].tolist()
+            near |= dict.fromkeys([n for n in ranked if self.rules[n].outcome == outcome][:_NEIGHBOURS])
+        own = {n: self._depths[outcome].sole(self.sets.meeting(self.rules[n].premise)) for n in near}
+        return {number: listed(rows) for number, rows in own.items() if rows}
+
+    def _thin(self, outcome: int, suspects: Iterable[int], shared: int) -> None:
+        """Drop the rules that the others make needless. `shared` holds the rows that had one rule, and have more."""
+        doubtful = {*suspects, *self._before}
+        if self.sets.boxed or shared.bit_count() > _FEW:
+            doubtful.update(self._of(outcome))
+        else:
+            doubtful.update(n for row in bits(shared) for n in self.matcher.within(self._entries(row)))
+        alive = [n for n in doubtful if n in self.rules and self.rules[n].outcome == outcome]
+        needless = [number for number in alive if not self._needed(number)]
+        needless.sort(key=lambda n: (n > 0, self.sets.meeting(self.rules[n].premise).bit_count(), -n))
+        for number in needless:
+            if not self._needed(number):
+                self._set(number, None)
+
+    def _needed(self, number: int) -> bool:
+        premise, outcome = self.rules[number]
+        rows = self.sets.meeting(premise)
+        if self._depths[outcome].sole(rows):
+            return True
+        if not self.sets.boxed:
+            return False
+        others = [other for key, other in self._of(outcome).items() if key != number]
+        parts = (boxes.overlap(boxes.box_of(self.sets, row, self.facts), premise) for row in bits(rows))
+        return any(part is not None and boxes.escaping(part, others) is not None for part in parts)
+
+    def _edits(self) -> list[Edit]:
+        """Number the new rules. Each takes over from the dropped rule with which it shares most rows."""
+        gone = {
+            number: self.sets.meeting(draft.premise)
+            for number, draft in self._before.items()
+            if draft and number not in self.rules
+        }
+        for interim in [number for number in self._before if number < 0 and number in self.rules]:
+            draft = self.rules[interim]
+            rows = self.sets.meeting(draft.premise)
+            number = max(gone, key=lambda number: (gone[number] & rows).bit_count(), default=0)
+            if gone.get(number, 0) & rows:
+                del gone[number]
+            else:
+                number, self.next_number = self.next_number, self.next_number + 1
+            self._set(interim, None)
+            self._set(number, draft)
+        edits = (Edit(number, before, self.rules.get(number)) for number, before in self._before.items())
+        return sorted(edit for edit in edits if edit.before != edit.after)
+
+    def _of(self, outcome: int) -> dict[int, Premise]:
+        return {number: draft.premise for number, draft in self.rules.items() if draft.outcome == outcome}
+
+    def _entries(self, row: int) -> list[Entry]:
+        codes = self.sets.rows.codes[:, row].tolist()
+        return [column.entry(code) for column, code in zip(self.sets.columns, codes, strict=True)]
