@@ -17,6 +17,10 @@ from kbc_grammar.diagnostics import counted
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from kbc.analysis.diff import Difference
+    from kbc.analysis.examples import ExampleReport
+    from kbc.analysis.findings import Report
+    from kbc.analysis.why_not import Detour
     from kbc.runtime.answers import Answer
     from kbc.runtime.decider import Decider
 
@@ -56,6 +60,30 @@ class Rules:
         from kbc.runtime.batch import decide_many
 
         return decide_many(self.decider, frame)
+
+    def why_not(self, given: Mapping[str, object], output: str, value: object) -> Detour | None:
+        """The smallest change of `given` that would decide `output` as `value`; None if no input does."""
+        from kbc.analysis.why_not import why_not
+
+        return why_not(self.decider, given, output, value, open_paths=True)
+
+    def check(self) -> Report:
+        """Gaps, conflicts and needless rows, and a proof or a counterexample for each assertion."""
+        from kbc.analysis.check import check
+
+        return check(self.decider)
+
+    def test(self) -> ExampleReport:
+        """Run the knowledge base's `tests:`."""
+        from kbc.analysis.examples import run_examples
+
+        return run_examples(self.decider)
+
+    def diff(self, new: Rules) -> Difference:
+        """The boxes of input that `new` decides differently."""
+        from kbc.analysis.diff import diff
+
+        return diff(self.base, new.base)
 
     def text(self, lang: Language = "en") -> str:
         """The rules as If-Then text."""

@@ -47,10 +47,17 @@ def say_table(rows: Iterable[Sequence[object]], indent: str = "  ") -> None:
 def tell(remark: str | Diagnostic) -> None:
     """Print something that is no part of the result."""
     sys.stdout.flush()
-    first, *rest = str(remark).split("\n", 1)
-    _write(sys.stderr, first, _SEVERITIES.get(first.partition(":")[0]))
-    if rest:
-        _write(sys.stderr, rest[0], None)
+    _write_remark(sys.stderr, str(remark))
+
+
+def say_diagnostic(diagnostic: Diagnostic) -> None:
+    """Print a finding that is part of the result."""
+    _write_remark(sys.stdout, f"{diagnostic}\n")
+
+
+def _write_remark(stream: TextIO, text: str) -> None:
+    for line in text.split("\n"):
+        _write(stream, line, _SEVERITIES.get(line.partition(":")[0]))
 
 
 class Terminal(Listener):

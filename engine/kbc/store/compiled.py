@@ -108,11 +108,11 @@ def read_compiled(file: Path) -> Compiled:
     hint = "restore it from version control, or start over with `kbc compile --fresh`"
     try:
         body = json.loads(file.read_bytes())
-        version, digest, stored = body.pop("format"), body.pop("digest"), body.pop("origin")
-        if version != FORMAT:
+        if (version := body.pop("format")) != FORMAT:
             raise KbcError(
                 f"this kbc reads format {FORMAT}, not {str(version)[:20]}", span, "install a later kbc"
             )
+        digest, stored = body.pop("digest"), body.pop("origin")
         if digest != _digest(body):
             raise KbcError("these compiled rules were changed after kbc wrote them", span, hint)
         origin = stored and _origin(stored, file.parent)
