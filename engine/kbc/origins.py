@@ -1,11 +1,13 @@
-"""The files that a knowledge base is read from, and their digests, by which compiled rules are known to be stale."""
+"""The files that a knowledge base is read from, and the digests that show when they change."""
 
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 from pathlib import Path
 
+from kbc import limits
 from kbc_grammar.diagnostics import KbcError, Span, nearest
 
 COMPILED = "compiled"
@@ -35,6 +37,22 @@ def documents(path: Path) -> list[Path]:
 def home(path: Path) -> Path:
     """The folder of a knowledge base, or of a lone file."""
     return path if path.is_dir() else path.parent
+
+
+def source_encoding(content: bytes) -> str:
+    """YAML, like JSON, is always Unicode, and its first bytes tell which form."""
+    return json.detect_encoding(content)
+
+
+def read_source(file: Path) -> str:
+    """The text of a YAML or rule file."""
+    limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
+    content = file.read_bytes()
+    try:
+        return content.decode(source_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        span = Span(str(file), content.count(b"\n", 0, error.start) + 1)
+        raise KbcError("this file is not Unicode text", span, "save it as UTF-8") from None
 
 
 def digest(path: Path) -> str:

@@ -56,7 +56,7 @@ class Rules:
         return decide(given, assume=assume)
 
     def decide_many(self, frame: object) -> pa.Table:
-        """Decide each row of a pandas, Polars, Arrow or NumPy table: an Arrow table of outputs and `status`."""
+        """Decide each row of a pandas, Polars, Arrow or NumPy table. It gives outputs and `status`."""
         from kbc.runtime.batch import decide_many
 
         return decide_many(self.decider, frame)

@@ -9,8 +9,8 @@ _RULER = re.compile(r"[-:+=|\s]*")
 
 
 def split_row(line: Text) -> tuple[list[Text], str]:
-    """The stripped cells of one stripped line, and the comment after its last pipe. Outer pipes are optional."""
-    source, cells = line.value, []
+    """The cells of a stripped line, and the comment after its last pipe. Outer pipes are optional."""
+    source, cells = line.value, list[Text]()
     position = int(source.startswith("|"))
     while position < len(source):
         found = _CELL.match(source, position)

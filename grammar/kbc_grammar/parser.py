@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
@@ -15,6 +15,8 @@ from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError
 from kbc_grammar.syntax import Between, Claim, Formula, Heading, IfThen, Term, Test
 from kbc_grammar.text import Text
+
+N = TypeVar("N", bound=Formula | Test)
 
 NESTING = 50
 """How deep parentheses and NOTs may stand in each other."""
@@ -116,10 +118,10 @@ class _Builder(Transformer[Token, Any]):
         return syntax.Condition(fact, syntax.NoneOf(test))
 
     def negated(self, keyword: Token, part: Formula) -> Formula:
-        return cast(Formula, _shallow(syntax.Not(part), keyword))
+        return _shallow(syntax.Not(part), keyword)
 
     def grouped(self, opening: Token, part: Formula, _: Token) -> Formula:
-        return cast(Formula, _shallow(part, opening))
+        return _shallow(part, opening)
 
     def all_of(self, *parts: Formula) -> Formula:
         return syntax.Junction("and", parts)
@@ -153,7 +155,7 @@ class _Builder(Transformer[Token, Any]):
         return Claim(parts[0] if len(parts) == 2 else syntax.ALWAYS, parts[-1])
 
 
-def _shallow(node: Any, at: Token) -> Any:
+def _shallow(node: N, at: Token) -> N:
     if _depth(node) > NESTING:
         raise _Mistake(f"this is nested more than {NESTING} deep", at, "split it into several rules")
     return node

@@ -85,7 +85,7 @@ def _table(rng, name, hit, read, outputs, inputs, most_rules):
     def box():
         cells = {}
         for fact in rng.sample(read, rng.randint(rng.random() > 0.1, len(read))):
-            cell = _cell(rng, fact)
+            cell = random_cell(rng, fact)
             if (
                 fact in inputs
                 and cell != fact.domain
@@ -112,7 +112,7 @@ def _table(rng, name, hit, read, outputs, inputs, most_rules):
     )
 
 
-def _cell(rng, fact):
+def random_cell(rng, fact):
     if not fact.numeric:
         chosen = rng.sample(fact.values, rng.randint(1, len(fact.values) - (rng.random() < 0.9)))
         return Cell(frozenset(chosen), other=fact.open and rng.random() < 0.4)

@@ -150,7 +150,7 @@ def _ending(base: RuleBase, outputs: Sequence[str], result: Result) -> Ending:
 def _suspects(
     chain: Chain, old: RuleBase, new: RuleBase, outputs: Sequence[str], budget: Budget
 ) -> Iterator[Box]:
-    """Disjoint boxes outside which no changed rule applies. So a small edit of a large table is a small search."""
+    """Disjoint boxes outside which no changed rule applies, so that a small edit is a small search."""
     olds, news = ({table.name: table for table in upstream(base, outputs)} for base in (old, new))
     if olds.keys() != news.keys() or any(_frame(old, olds[name]) != _frame(new, news[name]) for name in olds):
         yield {}

@@ -71,7 +71,8 @@ def _failures(decider: Decider, example: Example, answer: Answer) -> Iterator[st
     if example.status not in (None, answer.status):
         yield f"expected the status {example.status}, but it is {ending}"
     if example.needs is not None and set(example.needs) != set(answer.needs):
-        yield f"expected to need {listed(example.needs) or 'nothing'}, but needs {listed(answer.needs) or 'nothing'}"
+        expected_needs, needs = (listed(names) or "nothing" for names in (example.needs, answer.needs))
+        yield f"expected to need {expected_needs}, but needs {needs}"
     for name, expected in example.expect.items():
         fact, found = decider.base.facts[name], answer.values.get(name)
         wanted = (

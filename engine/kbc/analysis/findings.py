@@ -46,12 +46,10 @@ class Finding:
     hint: str = ""
 
     def diagnostic(self) -> Diagnostic:
-        first, *others = [span for span in (self.span, *(rule.span for rule in self.rules[:4])) if span] or [
-            None
-        ]
+        spans = [span for span in (self.span, *(rule.span for rule in self.rules[:4])) if span]
         example = f"for example: {spell_input(self.example)}" if self.example else ""
         hint = "\n".join(filter(None, [example, self.hint]))
-        return Diagnostic(self.message, first, hint, self.severity, tuple(filter(None, others)))
+        return Diagnostic(self.message, next(iter(spans), None), hint, self.severity, tuple(spans[1:]))
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -89,7 +87,7 @@ def spell_input(example: Input) -> str:
 def gathered(
     search: Iterator[Finding], table: Table, sought: str, severity: Severity, most: int
 ) -> list[Finding]:
-    """The first findings of a search, and a word on it if that is not all. `severity` is that of not knowing."""
+    """The first findings of a search, and a word if that is not all. `severity` is that of not knowing."""
     found: list[Finding] = []
     try:
         for finding in search:

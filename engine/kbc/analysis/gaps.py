@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from kbc.analysis.findings import Finding
+from kbc.analysis.findings import Finding, Severity
 from kbc.analysis.reach import describe, showing
 from kbc.model.atoms import Box
 from kbc.model.rules import Status
@@ -27,7 +27,7 @@ def gaps(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Finding]:
             reported.append(_widened(matcher, part))
             where = describe(chain, reported[-1], table.missing)
             message = f"no rule of {table.name} applies" + (f" where {where}" if where else "")
-            severity = "note" if table.evidence else "warning"
+            severity: Severity = "note" if table.evidence else "warning"
             yield Finding("gap", severity, table.name, message, example, span=table.span, hint=hint)
 
 

@@ -29,25 +29,26 @@ def idle_rows(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Findin
     boxes_of: dict[int, int] = defaultdict(int)
     for bit, place in enumerate(matcher.rule_of):
         boxes_of[place] |= 1 << bit
+    spare = table.rules[-1].otherwise and not _escapes(matcher, {}, kept, budget)
+    if spare:
+        message = f"{table.rules[-1].id}, the ELSE, never applies: the rules above it cover every input"
+        yield Finding("shadowed", "warning", table.name, message, rules=table.rules[-1:], hint="delete it")
     for place, own in reversed(boxes_of.items()):
         rule, boxes = table.rules[place], [matcher.boxes[bit] for bit in bits(own)]
         ahead = (own & -own) - 1 if matcher.first else matcher.alike[rule.outcome] & ~own
         if matcher.first and not any(_escapes(matcher, box, ahead, budget) for box in boxes):
             yield _idle("shadowed", chain, matcher, rule, boxes, ahead, budget)
-        elif not any(
+        elif any(
             _matters(matcher, rule, box, ahead & among, among & ~own, budget)
+            or (spare and _escapes(matcher, box, among & ~own, budget))
             for among in {kept, matcher.everything}
             for box in boxes
         ):
-            yield _idle(
-                "redundant", chain, matcher, rule, boxes, matcher.alike[rule.outcome] & kept & ~own, budget
-            )
-        else:
             continue
+        else:
+            alike = matcher.alike[rule.outcome] & kept & ~own
+            yield _idle("redundant", chain, matcher, rule, boxes, alike, budget)
         kept &= ~own
-    if table.rules[-1].otherwise and not _escapes(matcher, {}, matcher.everything, budget):
-        message = f"{table.rules[-1].id}, the ELSE, never applies: the rules above it cover every input"
-        yield Finding("shadowed", "warning", table.name, message, rules=table.rules[-1:], hint="delete it")
 
 
 def _escapes(matcher: Matcher, box: Box, among: int, budget: Budget) -> bool:
@@ -86,11 +87,11 @@ def _idle(
 
 
 def mergeable_rows(chain: Chain, matcher: Matcher, idle: Container[str]) -> Iterator[Finding]:
-    """Pairs of rows that differ in one cell only, and between which no row would come to apply differently."""
+    """Pairs of rows that differ in one cell only, with no row between them that stands in the way."""
     if not (matcher.first or matcher.agrees):
         return
     table, axes = matcher.table, chain.space.axes
-    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    groups: dict[tuple[str, object, object], list[int]] = defaultdict(list)
     for bit, box in enumerate(matcher.boxes):
         rule = table.rules[matcher.rule_of[bit]]
         for name in box if len(rule.boxes) == 1 and rule.id not in idle else ():
@@ -101,7 +102,7 @@ def mergeable_rows(chain: Chain, matcher: Matcher, idle: Container[str]) -> Iter
             if matcher.first and matcher.reach(matcher.boxes[lower])[0] & between:
                 continue
             rules = [table.rules[matcher.rule_of[bit]] for bit in (upper, lower)]
-            fact = axes[str(name)].fact
+            fact = axes[name].fact
             cell = rules[0].boxes[0][fact.name] | rules[1].boxes[0][fact.name]
             needless = not fact.domain - cell and (cell.missing or fact.name not in table.missing)
             condition = f"no condition on {fact.name}" if needless else spell_condition(fact, cell)

@@ -39,12 +39,14 @@ def unreachable(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Find
         axis, source = axes[name], base.producers[name]
         masks = (way[name] for way in situations(chain, {}, [name], budget))
         never = axis.real & ~sum({mask for mask in masks if mask <= axis.whole})
-        places = [
-            place for place, bit in dead.items() if not matcher.boxes[bit].get(name, -1) & axis.real & ~never
-        ]
+        tested = {
+            place: matcher.boxes[bit][name] for place, bit in dead.items() if name in matcher.boxes[bit]
+        }
+        places = [place for place, mask in tested.items() if not mask & axis.real & ~never]
         for place in places:
             rule, box = table.rules[place], matcher.boxes[dead.pop(place)]
-            message = f"{rule.id} never applies: {source.name} never decides {describe(chain, {name: box[name]}, ())}"
+            needed = describe(chain, {name: box[name]}, ())
+            message = f"{rule.id} never applies: {source.name} never decides {needed}"
             handed_out = name in source.undecided and box[name] >> axis.atom(source.undecided[name]) & 1
             hint = "an `undecided:` value does not reach other tables" if handed_out else ""
             yield Finding("unreachable", severity, table.name, message, rules=[rule], hint=hint)

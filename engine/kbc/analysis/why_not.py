@@ -90,13 +90,13 @@ class _Goal:
         self.givers = sum(matcher.alike[outcome] for outcome in outcomes) if self.picks else -1
 
     def nearest(self, box: Box) -> Box | None:
-        """Free ever larger sets of the given facts, starting from those that keep a fitting rule from applying."""
+        """Free ever larger sets of the given facts, first those that keep a fitting rule from applying."""
         tested = {name for matcher in self.tables for name in matcher.lookups}
         movable = [name for name in box if name in tested]
         if self._way({name: mask for name, mask in box.items() if name in self.chain.base.producers}) is None:
             return None
         starts = self.matcher.boxes if self.picks else []
-        queue = [()] if not self.picks or self.givers & self.matcher.fallback else []
+        queue: list[tuple[int, ...]] = [()] if not self.picks or self.givers & self.matcher.fallback else []
         for rule in (starts[bit] for bit in bits(self.givers & self.matcher.everything) if starts):
             queue.append(tuple(at for at, name in enumerate(movable) if not box[name] & rule.get(name, -1)))
         seen = set(queue)

@@ -71,18 +71,17 @@ def compile_path(
     knowledge = read_knowledge(path or source, reading)
     before = previous and previous.origin
     prune = bool(before and before.prune) if prune is None else prune
-    origin_now = path and Origin(
-        path, origins.home(path), knowledge.files, reading, prune, lang or (before.lang if before else "en")
-    )
+    lang = lang or (before.lang if before else "en")
+    now = Origin(path, origins.home(path), knowledge.files, reading, prune, lang) if path else None
     base, updates = compile_knowledge(knowledge, previous.base if previous else None, prune)
-    return Compilation(knowledge, Compiled(base, origin_now), updates, folder)
+    return Compilation(knowledge, Compiled(base, now), updates, folder)
 
 
 def compile_knowledge(
     knowledge: KnowledgeBase, previous: RuleBase | None = None, prune: bool = False
 ) -> tuple[RuleBase, dict[str, Update]]:
     earlier = {table.name: table for table in previous.tables if table.evidence} if previous else {}
-    tables, updates = [], {}
+    tables, updates = [], dict[str, "Update"]()
     levelled: dict[str, Fact] = {}
     for table in knowledge.tables:
         if isinstance(table, Table):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from kbc import limits, origins
+from kbc import origins
 from kbc.language.drafts import Draft
 from kbc.language.entries import TableEntry
 from kbc.language.grid_drafts import draft_grid
@@ -13,19 +13,12 @@ from kbc.language.names import Names
 from kbc.language.text_drafts import draft_text
 from kbc.model.facts import Fact
 from kbc.tables.formats import is_table_file
-from kbc.tables.text import read_text
 from kbc_grammar import grids
 from kbc_grammar.diagnostics import KbcError, Problems, Span
 from kbc_grammar.parser import starts_statement
 from kbc_grammar.text import Text
 
 _RULE_TEXT = (".txt", ".rules")
-
-
-def read_source(file: Path, encoding: str | None = None) -> str:
-    """The text of a YAML or rule file."""
-    limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
-    return read_text(file, encoding).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def named_file(entry: TableEntry) -> Path | None:
@@ -49,7 +42,7 @@ def read_draft(
     """A table that is not a file of cases."""
     if file and file.suffix.lower() not in _RULE_TEXT and is_table_file(file):
         return draft_grid(entry, _sheet(entry, file), names, declared, problems)
-    text = Text.of_file(read_source(file, entry.reading.encoding), str(file)) if file else entry.body
+    text = Text.of_file(origins.read_source(file), str(file)) if file else entry.body
     first = next((line.value for line in text.lines() if not line.value.lower().startswith("hit")), "")
     if not entry.induced and (starts_statement(first) or "|" not in first):
         return draft_text(entry, text, names, problems)

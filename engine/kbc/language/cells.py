@@ -76,7 +76,7 @@ def _stretch(fact: Fact, test: Between, text: Text) -> Cell:
     def extent(term: Term) -> tuple[int, int]:
         if not fact.ordered:
             order = " < ".join(fact.values[:3]) or "small < medium < large"
-            hint = f"declare them in order, as in `values: {order}`, or put text that starts with a sign in quotes"
+            hint = f'declare an order, as in `values: {order}`, or put text such as "<30" in quotes'
             span = text.part(term.start, term.end).span
             raise KbcError(f"the values of {fact.name} have no order to compare by", span, hint)
         places = [fact.values.index(symbol) for symbol in _end(fact, term, text).symbols]
@@ -108,9 +108,9 @@ def boxes_of(
     if (formula.kind == "or") != negated:
         return _joined([box for part in parts for box in part])
     boxes: list[Conditions] = [{}]
-    for part in parts:
-        _require_few(len(boxes) * len(part))
-        boxes = [both for box in boxes for other in part if (both := _meet(box, other)) is not None]
+    for options in parts:
+        _require_few(len(boxes) * len(options))
+        boxes = [both for box in boxes for other in options if (both := _meet(box, other)) is not None]
     return boxes
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 from kbc.language.cells import cell_of
 from kbc.model.cells import Cell, Interval
@@ -28,6 +28,7 @@ from kbc_grammar.parser import parse_cell, parse_values
 from kbc_grammar.text import Text
 
 KEYS = ("label", "type", "values", "open", "range", "integer", "levels", "unit", "words", "optional", "cost")
+_TEXTS = ("label", "unit")
 _OF_SYMBOLS = ("values", "open")
 _OF_NUMBERS = ("range", "integer", "levels")
 
@@ -66,14 +67,10 @@ def read_declaration(key: Text, node: Node) -> Declaration:
     fact, words = Fact(key.value), {}
     with problems.at(key.span):
         fact = replace(fact, kind=_kind(fields))
-    for name in (name for name in ("label", "unit", "open", "integer", "optional") if name in fields):
+    for name in fields.keys() & {*_TEXTS, "open", "integer", "optional"}:
         with problems.at():
-            value = (
-                as_text(fields[name], name).value
-                if name in ("label", "unit")
-                else as_flag(fields[name], name)
-            )
-            fact = replace(fact, **{name: value})  # type: ignore[arg-type]
+            plain: Any = as_text(fields[name], name).value if name in _TEXTS else as_flag(fields[name], name)
+            fact = replace(fact, **{name: plain})
     problems.raise_any()
     for name, read in (("cost", _cost), ("values", _values), ("range", _range), ("levels", _levels)):
         if name in fields:

@@ -47,7 +47,7 @@ class Linker:
         bodies = self._read_bodies()
         self._settle_facts(bodies)
         tables = self._build_tables(bodies)
-        if not self.outline.tables and self.outline.whole:
+        if not self.outline.tables and not self.problems.found:
             hint = "add `tables:`, and under it a table with `cases:` or `rules:`"
             self.problems.add(f"{name} has no table", Span(str(next(iter(self.files), name))), hint)
         with self.problems.at():
@@ -135,7 +135,7 @@ class Linker:
         for name in (name for name in names if name not in self.outline.broken):
             declaration = self.outline.declarations.get(name)
             problems = self.problems if self.outline.whole else Problems()
-            with problems.at(declaration and declaration.key.span):
+            with problems.at(declaration.key.span if declaration else None):
                 if name in self.declared:
                     self.written[name] = self.declared[name]
                 else:

@@ -1,4 +1,4 @@
-"""The way in: a path or a frame becomes a knowledge base, or an error that lists all that is wrong with it."""
+"""The way in: a path or a frame becomes a knowledge base, or an error that lists all its faults."""
 
 from __future__ import annotations
 
@@ -35,15 +35,13 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
 
 
 def link(name: str, documents: Iterable[tuple[Path, str]], files: dict[Path, str]) -> KnowledgeBase:
-    """A knowledge base from its files' text. `files` holds their digests, and gains those of the files they name."""
+    """A knowledge base from its files' text. `files` holds their digests, and gains those of others read."""
     from kbc.language.linking import Linker
 
     return Linker(documents, files).knowledge(name)
 
 
 def _yaml(file: Path) -> str:
-    from kbc.language.bodies import read_source
-
     if file.suffix.lower() == ".dmn":
         from kbc.dmn.importing import dmn_to_yaml
 
@@ -51,7 +49,7 @@ def _yaml(file: Path) -> str:
     if file.suffix.lower() not in origins.YAML:
         hint = "give a .yaml file or a folder of them, a table such as .csv or .xlsx, or a .dmn model"
         raise KbcError("kbc cannot read cases or rules from this kind of file", Span(str(file)), hint)
-    return read_source(file)
+    return origins.read_source(file)
 
 
 def _lone_table(source: object, reading: Reading, path: Path | None) -> KnowledgeBase:

@@ -166,7 +166,7 @@ def _stored(origin: Origin, folder: Path) -> dict[str, object]:
 def _origin(stored: dict[str, Any], folder: Path) -> Origin:
     real, plain = (folder / stored["folder"]).resolve(), Path(os.path.normpath(folder / stored["folder"]))
     root = plain if plain.resolve() == real else real
-    reading = {
+    reading: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored["reading"].items()
     }
     files = {root / file: digest for file, digest in stored["files"].items()}

@@ -1,4 +1,4 @@
-"""The JSON of `rules.json` as a rule base. It expects what `encoding` wrote; the file's digest vouches for that."""
+"""The JSON of `rules.json` as a rule base. The file's digest vouches that `encoding` wrote it."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _span(stored: list[Any] | None, placed: Placed) -> Span | None:
 
 
 def _fact(name: str, stored: dict[str, Any]) -> Fact:
-    built = {
+    built: dict[str, Any] = {
         "values": tuple(stored.get("values", ())),
         "range": _interval(stored.get("range", [None, None])),
         "levels": {level: _interval(ends) for level, ends in stored.get("levels", {}).items()},
