@@ -86,11 +86,11 @@ def _absorbed(clauses: Sets | None, symbols: Sequence[str]) -> Step:
 
 def _expanded(found: Reducts, absorbed: Sets | None, symbols: Sequence[str]) -> Step:
     parts: list[str | Grid | Formula] = []
-    if absorbed is not None and 1 < len(absorbed) <= _CLAUSES_EXPANDED:
+    if absorbed is not None and 2 < len(absorbed) <= _CLAUSES_EXPANDED:
         clauses, spelled = bitsets.members(absorbed, range(len(symbols))), bitsets.members(absorbed, symbols)
         if symbolic.most_terms(clauses) <= GROUPS_SHOWN:
             parts.append("Multiply out one clause after the other, and absorb in between.")
-            for done, terms in enumerate(symbolic.expansion(clauses[:-1]), 1):
+            for done, terms in islice(enumerate(symbolic.expansion(clauses[:-1]), 1), 1, None):
                 groups = [[symbols[fact] for fact in term] for term in terms]
                 parts.append(Formula("dnf", groups, times=spelled[done:]))
     rows = [["reduct", "facts"]]

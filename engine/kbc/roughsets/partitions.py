@@ -14,11 +14,16 @@ from numpy.typing import NDArray
 
 from kbc import jit
 from kbc.model.cases import Codes, Counts
+from kbc.roughsets.bitsets import Flags
 
 F = TypeVar("F", bound=Callable[..., Any])
 Indices = NDArray[np.uint32]
 """Unsigned, so that compiled code need not look for negative indices."""
+Members = NDArray[np.uint64]
+"""The index of a class in the low half of a word, and its decision in the high half."""
 
+_INDEX = np.uint64(0xFFFF_FFFF)
+_NONE = np.uint64(0)
 _NEARBY = 2048
 """How many classes the search for a close pair follows."""
 
@@ -27,18 +32,22 @@ class Levels(NamedTuple):
     """A stack of partitions: level `d` is that by the facts `path[:d]`. The last two levels are scratch."""
 
     codes: Indices
-    decisions: Codes
-    members: Indices
+    narrow: NDArray[np.uint8]
+    fits: Flags
+    """The codes of a fact that fit a byte are read from `narrow`, of which a cache holds four times as much."""
+    members: Members
     """For each level, the classes of its blocks, one block after the other."""
     ends: Indices
     """For each level, 0 and then where each block ends."""
     blocks: Counts
     path: Counts
     """The facts of the levels that are up to date, followed by -1."""
+    joined: Counts
+    """For each fact, where it last stood in the path."""
     values: Indices
     tally: Indices
-    """For each code: its count in the block at hand, which is 0 between blocks; its first and last class."""
-    seen: Indices
+    """For each code: its count in the block at hand, which is 0 between blocks, and two numbers more."""
+    firsts: Indices
     work: Counts
     """The steps taken so far."""
 
@@ -48,15 +57,26 @@ def form_of(function: F, work: float) -> F:
     return function if jit.choose(refine, work) is refine else jit.compiled(function)
 
 
-@jit.kernel
+@jit.inlined
+def _gather(levels: Levels, fact: int, members: Members, count: int) -> None:
+    """Look up the codes of the first members. In a loop of its own, the cache misses overlap."""
+    values, wide, narrow = levels.values, levels.codes[fact], levels.narrow[fact]
+    if levels.fits[fact]:
+        for place in range(count):
+            values[place] = narrow[members[place] & _INDEX]
+    else:
+        for place in range(count):
+            values[place] = wide[members[place] & _INDEX]
+
+
+@jit.lean
 def refine(levels: Levels, source: int, blocks: int, fact: int, target: int) -> None:
     """Split the first `blocks` blocks of one level by a fact, and make the mixed parts another level."""
-    column, decisions, values, seen = levels.codes[fact], levels.decisions, levels.values, levels.seen
-    count, first, last = levels.tally[0], levels.tally[1], levels.tally[2]
+    values, firsts = levels.values, levels.firsts
+    count, last, free, stride = levels.tally[0], levels.tally[1], levels.tally[1], levels.tally[2]
     members, ends = levels.members[source], levels.ends[source]
     parts, part_ends = levels.members[target], levels.ends[target]
-    for place in range(ends[blocks]):  # A loop of its own lets the cache misses overlap.
-        values[place] = column[members[place]]
+    _gather(levels, fact, members, ends[blocks])
     size = made = 0
     for block in range(blocks):
         start, end = ends[block], ends[block + 1]
@@ -65,20 +85,17 @@ def refine(levels: Levels, source: int, blocks: int, fact: int, target: int) -> 
             together = int(values[start] == values[start + 1])
             size, made = size + 2 * together, made + together
             continue
-        kinds = 0
+        kinds, before = _NONE, made
         for place in range(start, end):
             value = values[place]
-            seen[kinds] = value
-            kinds += int(count[value] == 0)
+            firsts[kinds] = last[value] = place
+            kinds += np.uint64(count[value] == 0)
             count[value] += 1
-            last[value] = members[place]
-        for place in range(end - start):
-            first[values[end - 1 - place]] = members[end - 1 - place]
-        before = made
-        for kind in range(kinds):  # Now `last` becomes the next free place of a part, and `first` the stride.
-            value = seen[kind]
-            mixed = int(decisions[first[value]] != decisions[last[value]])
-            first[value], last[value] = mixed, size if mixed else len(parts) - 1
+        for kind in range(kinds):
+            value = values[firsts[kind]]
+            mixed = int(members[firsts[kind]] ^ members[last[value]] > _INDEX)
+            # The members of a pure part all go to one spare place, which saves a branch for each.
+            stride[value], free[value] = mixed, size if mixed else len(parts) - 1
             size += mixed * int(count[value])
             part_ends[made + 1] = size
             made += mixed
@@ -86,25 +103,26 @@ def refine(levels: Levels, source: int, blocks: int, fact: int, target: int) -> 
         if made > before:
             for place in range(start, end):
                 value = values[place]
-                parts[last[value]] = members[place]
-                last[value] += first[value]
+                spot = free[value]
+                free[value] = spot + stride[value]
+                parts[spot] = members[place]
     levels.blocks[target] = made
     levels.work[0] += 8 + 3 * int(ends[blocks]) + 2 * size
 
 
-@jit.kernel
+@jit.lean
 def descend(levels: Levels, facts: Counts, depth: int) -> bool:
     """Bring the levels to `facts[:depth]`, keeping the shared prefix. True if a mixed block is left."""
     for level in range(depth):
         if levels.blocks[level] == 0:
             return False
         if levels.path[level] != facts[level]:
-            levels.path[level], levels.path[level + 1] = facts[level], -1
+            levels.path[level], levels.path[level + 1], levels.joined[facts[level]] = facts[level], -1, level
             refine(levels, level, levels.blocks[level], facts[level], level + 1)
     return bool(levels.blocks[depth] > 0)
 
 
-@jit.kernel
+@jit.lean
 def close_pair(levels: Levels, depth: int, start: int) -> tuple[int, int]:
     """Two classes of a mixed block that differ in decision and in few facts.
 
@@ -118,15 +136,13 @@ def close_pair(levels: Levels, depth: int, start: int) -> tuple[int, int]:
             blocks += 1
         if ends[blocks] == 2:
             break
-        used = False
-        for above in range(depth):
-            used |= levels.path[above] == fact
-        if not used:
+        if levels.joined[fact] >= depth or levels.path[levels.joined[fact]] != fact:
             target = spare - 1 if level == spare else spare
             refine(levels, level, blocks, fact, target)
             if levels.blocks[target]:
                 level = target
-    return int(levels.members[level, 0]), int(levels.members[level, levels.ends[level, 1] - 1])
+    members = levels.members[level]
+    return int(np.int64(members[0] & _INDEX)), int(np.int64(members[levels.ends[level, 1] - 1] & _INDEX))
 
 
 class Partitions:
@@ -134,25 +150,28 @@ class Partitions:
 
     def __init__(self, codes: Codes, decisions: Codes) -> None:
         """A class with a negative decision takes no part."""
-        small = decisions.astype(np.int16) if decisions.max(initial=0) < 1 << 15 else decisions
-        order = np.argsort(small, kind="stable")[np.count_nonzero(decisions < 0) :]
+        present = np.flatnonzero(decisions >= 0)
+        order = np.sort(decisions[present].astype(np.int64) << 32 | present)
         self.facts, self.size = len(codes), len(order)
-        height, values = self.facts + 3, int(codes.max(initial=0)) + 1
+        highest = codes.max(axis=1, initial=0)
+        height, values = self.facts + 3, int(highest.max(initial=0)) + 1
         self.levels = levels = Levels(
             codes=np.ascontiguousarray(codes).view(np.uint32),
-            decisions=np.ascontiguousarray(decisions),
-            members=np.empty((height, self.size + 2), dtype=np.uint32),
+            narrow=codes.astype(np.uint8, order="C"),
+            fits=highest < 256,
+            members=np.empty((height, self.size + 2), dtype=np.uint64),
             ends=np.empty((height, self.size // 2 + 2), dtype=np.uint32),
             blocks=np.zeros(height, dtype=np.int64),
             path=np.full(height, -1, dtype=np.int64),
+            joined=np.zeros(self.facts, dtype=np.int64),
             values=np.empty(self.size, dtype=np.uint32),
             tally=np.zeros((3, values), dtype=np.uint32),
-            seen=np.empty(values + 1, dtype=np.uint32),
+            firsts=np.empty(values + 1, dtype=np.uint32),
             work=np.zeros(1, dtype=np.int64),
         )
         levels.ends[:, 0] = 0
         levels.members[0, : self.size], levels.ends[0, 1] = order, self.size
-        levels.blocks[0] = self.size > 0 and decisions[order[0]] != decisions[order[-1]]
+        levels.blocks[0] = self.size > 0 and order[0] ^ order[-1] > _INDEX
 
     @property
     def work(self) -> int:
@@ -173,7 +192,7 @@ class Partitions:
         """Two such classes that differ in few other facts, if there are any."""
         return self.run(close_pair, len(facts), start) if self.mixed(facts) else None
 
-    def sample(self, facts: Sequence[int], count: int) -> tuple[Indices, Indices]:
+    def sample(self, facts: Sequence[int], count: int) -> tuple[Counts, Counts]:
         """Up to `count` such pairs, spread evenly over the mixed blocks, of which there must be one."""
         depth, levels = len(facts), self.levels
         ends = levels.ends[depth, : levels.blocks[depth] + 1].astype(np.int64)
@@ -184,9 +203,9 @@ class Partitions:
         left = members[places]
         right = members[starts + places * _SCATTER % (stops - starts)]
         for fallback in (starts, stops - 1):
-            right = np.where(levels.decisions[left] == levels.decisions[right], members[fallback], right)
+            right = np.where(left ^ right <= _INDEX, members[fallback], right)
         levels.work[0] += 4 * len(places) * self.facts + 20_000
-        return left, right
+        return (left & _INDEX).astype(np.int64), (right & _INDEX).astype(np.int64)
 
 
 _SCATTER = 2_654_435_761

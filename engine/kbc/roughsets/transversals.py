@@ -16,7 +16,7 @@ from kbc import jit
 from kbc.jit import lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.roughsets import bitsets
-from kbc.roughsets.bitsets import Sets
+from kbc.roughsets.bitsets import Flags, Sets
 from kbc.roughsets.discernibility import Clauses
 from kbc.roughsets.partitions import Levels, Partitions, close_pair, descend
 
@@ -45,13 +45,15 @@ class Tree(NamedTuple):
     """By depth, the facts that may still join."""
     branches: Sets
     """By depth, the facts of the clause to hit that are yet to be tried."""
+    certain: Flags
+    """By depth, whether that clause had just one candidate, which therefore keeps it to itself."""
     costs: Numbers
     spent: Numbers
     packed: Sets
     found: Sets
 
 
-@jit.kernel
+@jit.inlined
 def _learn(tree: Tree, levels: Levels, depth: int) -> None:
     """Add a clause that the path misses."""
     clause = tree.counters[_CLAUSES]
@@ -67,13 +69,15 @@ def _learn(tree: Tree, levels: Levels, depth: int) -> None:
     levels.work[0] += len(tree.hits) * (4 + depth)
 
 
-@jit.kernel
+@jit.inlined
 def _keep_minimal(tree: Tree, depth: int, span: int) -> int:
     """Drop each candidate that would leave a fact of the path with no clause to itself. Returns the work."""
     once, work = tree.once[depth], 0
     for word in range(len(tree.clauses)):
         clauses, candidates = tree.clauses[word], tree.candidates[depth, word]
         for level in range(depth):
+            if tree.certain[level]:
+                continue
             hits, spoilers, part = tree.hits[tree.path[level]], candidates, 0
             while spoilers and part < span:
                 own = once[part] & hits[part]
@@ -88,7 +92,7 @@ def _keep_minimal(tree: Tree, depth: int, span: int) -> int:
     return work
 
 
-@jit.kernel
+@jit.inlined
 def _choose_clause(tree: Tree, depth: int, span: int) -> int:
     """Branch on the unhit clause with the fewest candidates. Returns the work."""
     clauses, candidates = tree.clauses, tree.candidates[depth]
@@ -106,10 +110,11 @@ def _choose_clause(tree: Tree, depth: int, span: int) -> int:
     for word in range(len(candidates)):
         tree.branches[depth, word] = clauses[word, best] & candidates[word]
         candidates[word] &= ~clauses[word, best]
+    tree.certain[depth] = fewest == 1
     return work + span
 
 
-@jit.kernel
+@jit.inlined
 def _keep_affordable(tree: Tree, depth: int, span: int, bound: float) -> int:
     """Drop the candidates that cannot lead to a set within `bound`. Returns the work.
 
@@ -142,7 +147,7 @@ def _keep_affordable(tree: Tree, depth: int, span: int, bound: float) -> int:
     return work
 
 
-@jit.kernel
+@jit.inlined
 def _advance(tree: Tree, depth: int, span: int) -> int:
     """Go to the next node, from the one at `depth` or one above it. Returns its depth, or -1 at the end."""
     words = len(tree.clauses)
@@ -169,7 +174,7 @@ def _advance(tree: Tree, depth: int, span: int) -> int:
     return -1
 
 
-@jit.kernel
+@jit.lean
 def _search(levels: Levels, tree: Tree, bound: float, room: int, until: int) -> None:
     """Go on until `room` sets are found, the work reaches `until`, or the clauses fill their arrays."""
     counters, work, depth = tree.counters, levels.work, tree.counters[_DEPTH]
@@ -222,6 +227,7 @@ class Search:
             chosen=np.zeros((height, words), dtype=np.uint64),
             candidates=bitsets.pack(np.ones((1, facts), dtype=np.bool_)).repeat(height, axis=0),
             branches=np.zeros((height, words), dtype=np.uint64),
+            certain=np.zeros(height, dtype=np.bool_),
             costs=np.ones(facts) if costs is None else costs,
             spent=np.zeros(height),
             packed=np.zeros((1, words), dtype=np.uint64),
