@@ -15,11 +15,14 @@ BOX_CUTS = 1_000_000
 """The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
 ALTERNATIVES = 2_000
 """The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
+EXPORT_TRIALS = 100_000
+"""The combinations of values that an exported table may have to try for upstream tables that did not decide."""
+SQL_COLUMNS = 1_600
+"""The columns in a step of an exported query: about two for each fact."""
 SOURCE_BYTES = 128 << 20
 """One input of a fact source, such as an image file."""
 IMAGE_PIXELS = 64_000_000
-SAMPLES = 100_000
-"""The images or rows that a recognizer is trained on."""
+TRAINING_IMAGES = 20_000
 CLASSES = 500
 REQUEST_BYTES = 4 << 20
 """The body of a request to the server."""
