@@ -1,0 +1,1 @@
+"""Sorting: every file of a folder goes through a fact source and the rules, into a pocket."""

@@ -1,0 +1,122 @@
+"""Negative correlation learning (Liu and Yao, 1999): small networks that are trained to err differently."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kbc_recognizer.model import Ensemble
+from kbc_recognizer.vectors import Floats
+
+_EPOCHS = 50
+_STEPS = (300, 6000)
+_BATCH = 128
+_RATE = 0.01
+_DECAY = 0.3
+_AXES = 1536
+_AXES_SAMPLE = 3000
+_GAIN = 3.0
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of an ensemble, and how strongly its members are pushed apart."""
+
+    members: int = 3
+    hidden: int = 32
+    strength: float = 0.5
+    """λ: at 0 the members learn independently, and at 1 only their mean is held to the target."""
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def tensor(array: np.ndarray) -> Tensor:
+    return torch.tensor(array, device=device())
+
+
+def initial_weights(shape: Shape, inputs: int, outputs: int, rng: np.random.Generator) -> list[Tensor]:
+    """The four arrays of an `Ensemble`, drawn at random."""
+    weights = []
+    for rows, columns in ((inputs, shape.hidden), (shape.hidden, outputs)):
+        drawn = rng.uniform(-1, 1, (shape.members, rows, columns)) / np.sqrt(rows)
+        weights += [drawn, np.zeros((shape.members, 1, columns))]
+    return [tensor(array.astype(np.float32)).requires_grad_() for array in weights]
+
+
+def forward(weights: Sequence[Tensor], rows: Tensor) -> Tensor:
+    """Every member's outputs, by member, row and class, in two batched products."""
+    hidden_weights, hidden_bias, output_weights, output_bias = weights
+    hidden = torch.baddbmm(hidden_bias, rows.expand(len(hidden_weights), -1, -1), hidden_weights).tanh()
+    return torch.baddbmm(output_bias, hidden, output_weights)
+
+
+def loss(outputs: Tensor, targets: Tensor, strength: float) -> Tensor:
+    """The mean over rows of `Σ_i ½(F_i - d)² - ½λ(F_i - F̄)²`.
+
+    Its gradient in member i's output is `(F_i - d) - λ(F_i - F̄)`. The textbook's penalty, summed over the
+    members and left to autograd, would double λ.
+    """
+    spread = outputs - outputs.mean(dim=0)
+    return ((outputs - targets).square() - strength * spread.square()).sum() / (2 * len(targets))
+
+
+def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[Tensor]:
+    """The row numbers of each batch of one epoch."""
+    return iter(tensor(rng.permutation(count)).tensor_split(-(-count // size)))
+
+
+def descend(
+    weights: Sequence[Tensor],
+    optimizer: torch.optim.Optimizer,
+    examples: Iterable[tuple[Tensor, Tensor]],
+    strength: float,
+) -> None:
+    """Take one step on each batch of rows and their targets."""
+    for rows, targets in examples:
+        optimizer.zero_grad()
+        loss(forward(weights, rows), targets, strength).backward()
+        optimizer.step()
+
+
+def train(rows: Floats, targets: Floats, shape: Shape, rng: np.random.Generator) -> Ensemble:
+    """An ensemble fitted by AdamW.
+
+    The members learn on the rows' principal axes, partly whitened, where steps are cheap and even. That
+    projection is linear, so it ends up multiplied into their first layer.
+    """
+    mean = rows.mean(axis=0)
+    centred, wanted = tensor(rows - mean), tensor(targets)
+    projection = _whitening(centred[tensor(rng.permutation(len(rows))[:_AXES_SAMPLE])])
+    inputs = centred @ projection
+    weights = initial_weights(shape, inputs.shape[1], wanted.shape[1], rng)
+    optimizer = torch.optim.AdamW(weights, weight_decay=_DECAY, fused=True)
+    steps = int(np.clip(_EPOCHS * len(rows) // _BATCH, *_STEPS))
+
+    def examples() -> Iterator[tuple[Tensor, Tensor]]:
+        endless = (batch for _ in repeat(None) for batch in batches(len(rows), _BATCH, rng))
+        for step, batch in enumerate(islice(endless, steps)):
+            optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
+            yield inputs[batch], wanted[batch]
+
+    descend(weights, optimizer, examples(), shape.strength)
+    first, bias, *rest = (weight.detach().cpu().numpy() for weight in [projection @ weights[0], *weights[1:]])
+    return Ensemble(first, bias - mean[None] @ first, *rest)
+
+
+def _whitening(rows: Tensor) -> Tensor:
+    """The matrix that takes centred rows to their first principal axes and evens out the variances."""
+    wide = rows.shape[1] > len(rows)
+    squares, axes = torch.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = min(max(int((squares > squares[-1] * 1e-6).sum()), 1), _AXES)
+    squares, axes = squares[-kept:].clamp(min=1e-12), axes[:, -kept:]
+    if wide:  # These were axes among the rows, which is the smaller problem.
+        axes = rows.T @ (axes / squares.sqrt())
+    projection: Tensor = axes * (_GAIN / ((squares + squares.mean()) / len(rows)).sqrt())
+    return projection
