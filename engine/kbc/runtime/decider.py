@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kbc import limits
 from kbc.model.atoms import Axis, Box
 from kbc.model.rules import RuleBase, Status
 from kbc.model.sources import Source
-from kbc.model.values import MISSING
 from kbc.runtime.answers import SEVERITY, Answer, Findings, Verdict
 from kbc.runtime.completions import Chain
 from kbc.runtime.memo import Memo
 from kbc.runtime.records import Decide, record_decider
 from kbc.runtime.survey import Survey
 from kbc_grammar.diagnostics import Diagnostic, KbcError, Problems, did_you_mean
+
+if TYPE_CHECKING:
+    from kbc.runtime.blocks import Layout
 
 _SHORT = 200
 """Longer text is not worth remembering."""
@@ -30,8 +32,9 @@ class Decider:
     def __init__(self, base: RuleBase) -> None:
         self.base, self.chain = base, Chain(base)
         self.space = self.chain.space
-        self._masks = {name: _reader(axis) for name, axis in self.space.axes.items()}
-        inputs = {name: self._masks[name] for name in base.inputs}
+        self.readers = {name: _reader(axis) for name, axis in self.space.axes.items()}
+        """For each fact, the function from a caller's value to its atoms."""
+        inputs = {name: self.readers[name] for name in base.inputs}
         self._source_inputs = {name: source.input for source in base.sources for name in source.facts}
         self._supplied = {*inputs, *(source.input for source in base.sources)}
         self._answers = Memo(self._answer, 1024)
@@ -43,6 +46,16 @@ class Decider:
             self.chain, inputs, partial(self._general, open_paths=True)
         )
         """`decide` with no wrapper, and with `open_paths`."""
+
+    def __reduce__(self) -> tuple[type[Decider], tuple[RuleBase]]:
+        return Decider, (self.base,)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The arrays that deciding many rows needs."""
+        from kbc.runtime.blocks import Layout
+
+        return Layout(self.chain, self.readers)
 
     def decide(
         self, given: Mapping[str, object], *, assume: bool = False, open_paths: bool = False
@@ -56,18 +69,16 @@ class Decider:
         """The atoms that an input leaves possible, and what sources read. If it is invalid, a `KbcError`."""
         problems, readings, box = Problems(), {}, {}
         for source in self.base.sources:
-            if not _is_blank(given.get(source.input)):
+            if not is_blank(given.get(source.input)):
                 with problems.at():
-                    readings |= source.read(_content(source, given[source.input], open_paths))
-        facts = {name: value for name, value in readings.items() if name in self._masks} | dict(given)
+                    readings |= source.read(content_of(source, given[source.input], open_paths))
+        facts = {name: value for name, value in readings.items() if name in self.readers} | dict(given)
         for name, value in facts.items():
             try:
                 if name in given and name not in self._supplied:
                     self._check_name(name, assume)
-                    if self._says_nothing(name, value):
-                        continue
-                if name in self._masks:
-                    box[name] = self._masks[name](value)
+                if name in self.readers:
+                    box[name] = self.readers[name](value)
             except KbcError as error:
                 problems.found += error.diagnostics
         problems.raise_any()
@@ -75,7 +86,7 @@ class Decider:
 
     def mask(self, name: str, value: object) -> int:
         """The atoms that a caller's value leaves possible for a fact, or a `KbcError`."""
-        return self._masks[name](value)
+        return self.readers[name](value)
 
     def decide_box(self, box: Box) -> Answer:
         """Decide an input given as atoms. A fact that it leaves out is absent; an output in it is assumed."""
@@ -100,7 +111,7 @@ class Decider:
 
     def _general(self, given: Mapping[str, object], *, assume: bool = False, open_paths: bool) -> Answer:
         for source in self.base.sources:
-            if not _is_blank(given.get(source.input)):
+            if not is_blank(given.get(source.input)):
                 _ = source.reader  # A plugin that cannot be opened is no fault of the input.
         try:
             box, readings = self.read(given, assume=assume, open_paths=open_paths)
@@ -134,11 +145,6 @@ class Decider:
             )
             raise KbcError(f"{name} is {origin}", hint="leave it out, or use --assume to try a value for it")
 
-    def _says_nothing(self, name: str, value: object) -> bool:
-        """Whether an assumed value is a blank, where no table takes that for `missing`."""
-        axis = self.space.axes[name]
-        return not axis.blank and axis.fact.read(value) is MISSING
-
 
 def _reader(axis: Axis) -> Callable[[object], int]:
     """Read values as masks. Only text and truth values are remembered, since `1 == True`."""
@@ -157,13 +163,13 @@ def _reader(axis: Axis) -> Callable[[object], int]:
     return mask
 
 
-def _is_blank(value: object) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return value.strip() in ("", "?")
     return value is None or (isinstance(value, float) and value != value)
 
 
-def _content(source: Source, given: object, open_paths: bool) -> bytes:
+def content_of(source: Source, given: object, open_paths: bool) -> bytes:
     if isinstance(given, bytes | bytearray | memoryview):
         return bytes(given)
     if not (open_paths and isinstance(given, str | os.PathLike)):

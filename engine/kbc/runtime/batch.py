@@ -1,0 +1,215 @@
+"""Many rows at once: columns of facts in, columns of outputs and statuses out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from kbc.model.facts import Fact
+from kbc.model.rules import Status, Table
+from kbc.model.sources import Source
+from kbc.model.values import fold
+from kbc.runtime.blocks import Run
+from kbc.runtime.codebooks import ABSENT, python_values
+from kbc.runtime.decider import Decider, content_of, is_blank
+from kbc.runtime.kernels import INVALID, Ends
+from kbc.runtime.matching import Output
+from kbc.tables.arrays import from_numpy, strings, whole
+from kbc.tables.frames import to_arrow
+from kbc.tables.streams import Batch, frame_batch
+from kbc_grammar.diagnostics import KbcError, Problems, listed, nearest
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray | list[object]
+
+_BLOCK_CELLS = 1 << 19
+_SLICE_ROWS = 1 << 22
+_NEARLY = 0.75
+
+
+def decide_many(decider: Decider, frame: object, *, assume: bool = False) -> pa.Table:
+    """The outputs and the `status` of each row of a pandas, Polars, Arrow or NumPy table.
+
+    A fact with no column is absent, and other columns are ignored. An array has the facts in the order of
+    `base.inputs`. A row that cannot be read is `invalid`, and does not stop the others.
+    """
+    table, rows = to_arrow(frame, decider.base.inputs), Rows(decider, assume, folder=Path())
+    starts = range(0, max(len(table), 1), _SLICE_ROWS)
+    batches = (frame_batch(table.slice(start, _SLICE_ROWS), rows.facts) for start in starts)
+    return pa.concat_tables(rows.decide(batch) for batch in batches)
+
+
+class Rows:
+    """Decides the batches of one table.
+
+    `fixed` holds facts that are the same on every row. A source's input is bytes, or a path from `folder` if
+    there is one.
+    """
+
+    def __init__(
+        self,
+        decider: Decider,
+        assume: bool = False,
+        fixed: Mapping[str, object] | None = None,
+        folder: Path | None = None,
+    ) -> None:
+        base = decider.base
+        self._decider, self._assume, self._folder = decider, assume, folder
+        self._fixed, _ = decider.read(fixed or {}, assume=assume, open_paths=folder is not None)
+        self._given = dict(fixed or {})
+        names = [name for name in base.facts if name not in base.finals] if assume else base.inputs
+        self.facts = {name: base.facts[name] for name in names}
+        """The facts that a column may hold."""
+        self._run: Run | None = None
+        self._inputs: dict[str, int] = {}
+
+    def decide(self, batch: Batch, taken: Collection[str] = ()) -> pa.Table:
+        """The outputs and the status of each row, under names that are not among `taken`."""
+        run = self._run = self._run or self._start(batch)
+        count, base = len(batch.rows), self._decider.base
+        columns: dict[str, Column] = {}
+        refused = list(batch.problems)
+        for source in (source for source in base.sources if source.input in self._inputs):
+            columns |= self._read(source, batch.rows.column(self._inputs[source.input]), refused)
+        columns |= zip(batch.facts.column_names, batch.facts.columns, strict=True)
+        ends = self._ends(run, columns, count)
+        worst = np.zeros(count, np.int8)
+        for name, column in ends.items():
+            column[refused] = INVALID
+            if name in base.finals:
+                np.minimum(worst, np.minimum(column, 0).astype(np.int8), out=worst)
+        statuses = pa.DictionaryArray.from_arrays(from_numpy(-worst), strings(list(Status)), safe=False)
+        outputs = [
+            _column(base.facts[name], base.producers[name], list(run.catalogs[name].codes), column)
+            for name, column in ends.items()
+        ]
+        return pa.Table.from_arrays([*outputs, statuses], names=free_names(ends, taken))
+
+    def why_invalid(self, batch: Batch, row: int) -> str:
+        """What is wrong with a row whose status is `invalid`."""
+        if row in batch.problems:
+            return batch.problems[row].message
+        given = {name: _cell(batch.facts.column(name), row) for name in batch.facts.column_names}
+        given |= {name: self._located(_cell(batch.rows.column(at), row)) for name, at in self._inputs.items()}
+        answer = self._decider.decide(given, assume=self._assume, open_paths=self._folder is not None)
+        return f"row {batch.lines[row]}: " + "; ".join(problem.message for problem in answer.problems)
+
+    def _start(self, batch: Batch) -> Run:
+        base, header = self._decider.base, batch.header
+        self._inputs = header.find(source.input for source in base.sources)
+        found = {*batch.positions, *self._inputs}
+        if twice := found & self._given.keys():
+            raise KbcError(f"{listed(sorted(twice))} is both a column and an argument", hint="give it once")
+        absent = [name for name in (*base.inputs, *(s.input for s in base.sources)) if name not in found]
+        absent = [name for name in absent if name not in self._given]
+        used = {*batch.positions.values(), *self._inputs.values()}
+        known, problems = {fold(name) for name in base.facts}, Problems()
+        for position, name in enumerate(header.names if absent else ()):
+            if position not in used and fold(name) not in known and (fact := nearest(name, absent, _NEARLY)):
+                hint = f'name it "{fact}"; or if it is something else, add a blank column "{fact}"'
+                place = header.span(header.line, position)
+                problems.add(f'the column "{name}" nearly spells {fact}, which has no column', place, hint)
+        problems.raise_any()
+        if absent and not found and header.names:
+            message = "no column of this table is a fact"
+            raise KbcError(message, header.span(header.line), f"the facts are: {listed(absent)}")
+        return Run(self._decider.layout, base.producers.keys() & {*found, *self._fixed})
+
+    def _located(self, cell: object) -> object:
+        return self._folder / cell if self._folder and isinstance(cell, str) and not is_blank(cell) else cell
+
+    def _read(self, source: Source, cells: pa.ChunkedArray, refused: list[int]) -> dict[str, Column]:
+        """A column for each fact of a source. Rows whose input cannot be read are added to `refused`."""
+        readings: list[Mapping[str, object]] = []
+        for row, cell in enumerate(python_values(whole(cells))):
+            readings.append({})
+            if not is_blank(cell):
+                _ = source.reader  # A plugin that cannot be opened is no fault of the row.
+                try:
+                    readings[-1] = source.read(
+                        content_of(source, self._located(cell), self._folder is not None)
+                    )
+                except KbcError:
+                    refused.append(row)
+        names = (name for name in source.facts if name not in self._fixed)
+        return {name: [reading.get(name, ABSENT) for reading in readings] for name in names}
+
+    def _ends(self, run: Run, columns: Mapping[str, Column], count: int) -> dict[str, Ends]:
+        books = run.layout.books
+        fills = {name: books[name].filler(column) for name, column in columns.items()}
+        ends = {name: np.empty(count, np.int32) for name in run.catalogs}
+        size = max(_BLOCK_CELLS // len(books), 4096)
+        narrow = all(book.invalid < 1 << 16 for book in books.values())
+        codes = np.empty((len(books), 0), np.uint16 if narrow else np.uint32)
+
+        def mask_of(start: int, name: str, row: int) -> int:
+            if name in self._fixed:
+                return self._fixed[name]
+            return self._decider.mask(name, _cell(columns[name], start + row))
+
+        for start in range(0, count, size):
+            rows = slice(start, min(start + size, count))
+            if codes.shape[1] != rows.stop - start:
+                codes = np.empty((len(books), rows.stop - start), codes.dtype)
+                for name in run.inputs.keys() - fills.keys():
+                    codes[run.inputs[name]] = books[name].code(self._fixed.get(name, books[name].axis.whole))
+            for name, fill in fills.items():
+                fill(rows, codes[run.inputs[name]])
+            for name, column in run.decide(codes, partial(mask_of, start)).items():
+                ends[name][rows] = column
+        return ends
+
+
+def _cell(column: Column, row: int) -> object:
+    return column[row] if isinstance(column, list) else python_values(whole(column[row : row + 1]))[0]
+
+
+def free_names(outputs: Iterable[str], taken: Collection[str]) -> list[str]:
+    """The headings of the outputs and then of the status. One that is taken gets `_decided` added."""
+    used, names = {fold(name) for name in taken}, []
+    for name in [*outputs, None]:
+        heading = "status" if name is None else name
+        if name is None and {"status", "status_decided"} <= used:
+            heading = "decision_status"
+        while fold(heading) in used or (name is not None and fold(heading) == "status"):
+            heading += "_decided"
+        used.add(fold(heading))
+        names.append(heading)
+    return names
+
+
+def _column(fact: Fact, table: Table, values: list[Output], ends: Ends) -> pa.Array:
+    """An output's column. Where the status of a row is not `decided`, it has the `undecided:` value or null."""
+    known, stand_in = ends >= 0, table.undecided.get(fact.name)
+    if stand_in is not None and stand_in not in values:
+        values.append(stand_in)
+    if stand_in is None:
+        np.maximum(ends, 0, out=ends)
+    else:
+        np.putmask(ends, ~known, values.index(stand_in))
+    valid = pa.py_buffer(np.packbits(known, bitorder="little")) if stand_in is None else None
+    indices = pa.Array.from_buffers(pa.int32(), len(ends), [valid, pa.py_buffer(ends)])
+    items = [item for value in values for item in (value if isinstance(value, tuple) else [value])]
+    if not fact.numeric:
+        distinct = strings([str(item) for item in items])
+    elif fact.kind == "date":
+        distinct = from_numpy(np.array(items, np.int32)).view(pa.date32())
+    else:
+        place = table.outputs.index(fact.name)
+        written = [*(rule.outcome[place] for rule in table.rules), stand_in]
+        fractions = any(isinstance(number, float) for number in [*written, *items])
+        distinct = from_numpy(np.array(items, np.float64 if fractions else np.int64))
+    if table.hit.lists:
+        sizes = (len(value) if isinstance(value, tuple) else 1 for value in values)
+        return pa.ListArray.from_arrays(from_numpy(np.cumsum([0, *sizes], dtype=np.int32)), distinct).take(
+            indices
+        )
+    return (
+        distinct.take(indices)
+        if fact.numeric
+        else pa.DictionaryArray.from_arrays(indices, distinct, safe=False)
+    )
