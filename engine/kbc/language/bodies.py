@@ -40,13 +40,24 @@ def read_draft(
     entry: TableEntry, file: Path | None, names: Names, declared: Mapping[str, Fact], problems: Problems
 ) -> Draft:
     """A table that is not a file of cases."""
+    text = written_text(entry, file)
+    if text is None:
+        return draft_grid(entry, _sheet(entry, file or Path()), names, declared, problems)
+    if holds_grid(entry, text):
+        return draft_grid(entry, grids.rows(text), names, declared, problems)
+    return draft_text(entry, text, names, problems)
+
+
+def written_text(entry: TableEntry, file: Path | None) -> Text | None:
+    """A table's grid or If-Then text, in place or in `file`. None if that is a spreadsheet."""
     if file and file.suffix.lower() not in _RULE_TEXT and is_table_file(file):
-        return draft_grid(entry, _sheet(entry, file), names, declared, problems)
-    text = Text.of_file(origins.read_source(file), str(file)) if file else entry.body
+        return None
+    return Text.of_file(origins.read_source(file), str(file)) if file else entry.body
+
+
+def holds_grid(entry: TableEntry, text: Text) -> bool:
     first = next((line.value for line in text.lines() if not line.value.lower().startswith("hit")), "")
-    if not entry.induced and (starts_statement(first) or "|" not in first):
-        return draft_text(entry, text, names, problems)
-    return draft_grid(entry, grids.rows(text), names, declared, problems)
+    return entry.induced or ("|" in first and not starts_statement(first))
 
 
 def _sheet(entry: TableEntry, file: Path) -> list[list[Text]]:
