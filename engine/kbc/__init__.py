@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kbc.api import compile, load, reducts
+    from kbc.editing.adding import add
     from kbc.model.rules import Status
     from kbc.progress import Listener, listening
     from kbc.rules import Rules
@@ -18,13 +19,14 @@ _HOMES = {
     "Listener": "kbc.progress",
     "Rules": "kbc.rules",
     "Status": "kbc.model.rules",
+    "add": "kbc.editing.adding",
     "compile": "kbc.api",
     "listening": "kbc.progress",
     "load": "kbc.api",
     "reducts": "kbc.api",
 }
 
-__all__ = ["KbcError", "Listener", "Rules", "Status", "compile", "listening", "load", "reducts"]
+__all__ = ["KbcError", "Listener", "Rules", "Status", "add", "compile", "listening", "load", "reducts"]
 
 
 def __getattr__(name: str) -> object:

@@ -3,15 +3,37 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from kbc import limits
 from kbc_grammar.diagnostics import KbcError, Span, nearest
 
 COMPILED = "compiled"
 YAML = (".yaml", ".yml")
+
+_unsaved: ContextVar[tuple[Path, bytes] | None] = ContextVar("unsaved", default=None)
+
+
+@contextmanager
+def unsaved(file: Path, content: bytes) -> Iterator[None]:
+    """Within the block, the text file `file` is read as if it held `content`."""
+    token = _unsaved.set((file.resolve(), content))
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
+
+
+def open_source(file: Path) -> BinaryIO:
+    edit = _unsaved.get()
+    return io.BytesIO(edit[1]) if edit and edit[0] == file.resolve() else file.open("rb")
 
 
 def require_path(path: Path) -> None:
@@ -47,7 +69,8 @@ def source_encoding(content: bytes) -> str:
 def read_source(file: Path) -> str:
     """The text of a YAML or rule file."""
     limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
-    content = file.read_bytes()
+    with open_source(file) as opened:
+        content = opened.read()
     try:
         return content.decode(source_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
@@ -63,7 +86,7 @@ def digest(path: Path) -> str:
         )
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        with open_source(path) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     except OSError as error:
         raise KbcError(f"cannot read this file: {error.strerror}", Span(str(path))) from None

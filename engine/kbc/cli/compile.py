@@ -31,6 +31,7 @@ def compile(
     prune: bool = False,
     fresh: bool = False,
     check: bool = False,
+    watch: bool = False,
     lang: Literal["en", "zh"] | None = None,
     json: Json = False,
     table_file: TableFile = AS_FOUND,
@@ -51,9 +52,17 @@ def compile(
         Start over, and keep none of the earlier rules.
     check
         Write nothing, and exit with 1 if the saved rules are stale.
+    watch
+        Compile again whenever a source is saved, until Ctrl-C.
     lang
         The language of the rules. Chinese uses the facts' labels.
     """
+    if watch and check:
+        raise KbcError("--watch saves the rules, and --check must not", hint="give one of the two")
+    if watch:
+        from kbc.cli.watch import keep_compiling
+
+        return keep_compiling(path, table_file.reading(), out, prune, fresh, lang or "en", json)
     if check:
         return _check(compile_path(path, table_file.reading(), out, prune or None, fresh, lang), json)
     compilation = compile_path(path, table_file.reading(), out, prune, fresh, lang or "en")

@@ -13,7 +13,7 @@ from kbc.model.cases import Codes, Column, Numbers
 from kbc.model.cells import Cell, before
 from kbc.model.facts import Fact
 from kbc.model.values import MISSING, fold, natural_order, parse_date, parse_number, plain_number
-from kbc.tables.notation import BLANKS, Notation, cell_text, read_symbol, tidy
+from kbc.tables.notation import BLANKS, Notation, cell_text, read_symbol, tidy, without_stop
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
@@ -77,7 +77,7 @@ def _code_found(raw: RawColumn, fact: Fact) -> Coded:
     """Spellings that differ only in letter case or width become the commonest of them."""
     listed = raw.header.categories.get(raw.position)
     texts = [match[1] if (match := _WHOLE.fullmatch(text)) else text for text in raw.texts]
-    keys = texts if listed or _case_matters(texts) else list(map(fold, texts))
+    keys = texts if listed or _case_matters(texts) else [fold(without_stop(text)) for text in texts]
     ranked = sorted(
         zip(raw.counts.tolist(), texts, keys, strict=True), key=lambda it: (it[0], it[1].isascii(), it[1])
     )

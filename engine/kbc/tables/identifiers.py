@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from kbc.model.values import fold, parse_date, plain_number
+from kbc.model.values import fold, plain_number
+from kbc.tables.notation import date_readings, is_number, split_unit
 
 _THINGS = "case|order|row|record|serial|invoice|ticket|customer|patient|sample|item|account|line|entry|ref"
 _ID_NAME = re.compile(
@@ -34,18 +35,22 @@ def is_identifier(name: str, values: Sequence[str], first: bool = True) -> bool:
     words = " ".join(re.findall(r"[^\W_]+|[#°]", fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", name))))
     named = bool(_ID_NAME.fullmatch(words.replace(" °", "°")))
     some = [*values[:500], *values[500:][-500:]]
-    if any(parse_date(value) is not None for value in some):
-        return False
-    numbers = [plain_number(value) for value in some]
-    if any(isinstance(number, float) for number in numbers):
+    if any(date_readings(value) or _is_measure(value) for value in some):
         return False
     if named or len(values) < _FEWEST_ROWS or _QUANTITY_NAME.search(words):
         return named
-    if None not in numbers:
+    if all(plain_number(value) is not None for value in some):
         return first and _numbers_the_rows(values)
     if all(_CODE.fullmatch(value) for value in some):
         return first or len(values) >= _FEWEST_NAMES // 3
     return len(values) >= _FEWEST_NAMES and all(value[0].isalpha() for value in some)
+
+
+def _is_measure(value: str) -> bool:
+    """Whether a value is a fraction, or a number with a unit."""
+    amount, unit = split_unit(value)
+    whole = amount.removesuffix(".0").isdigit()
+    return is_number(amount) and (not whole or (bool(unit) and (" " in value or not unit.isalnum())))
 
 
 def _numbers_the_rows(values: Sequence[str]) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 
 from kbc.model.facts import Fact
 from kbc.model.values import fold, plain_number
+from kbc.tables.layout import DECLARE_IT
 from kbc.tables.notation import NO_NUMBER, date_readings, is_number, split_unit
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
-from kbc_grammar.quoting import quote
 
 _FEW = 12
 """Up to so many distinct numbers may well be the names of classes."""
@@ -21,9 +21,7 @@ _DIGIT = re.compile(r"\d")
 
 
 def as_symbols_hint(name: str) -> str:
-    return (
-        f"if its values are symbols, say so in a knowledge base: facts: {{{quote(name)}: {{type: symbol}}}}"
-    )
+    return f"if its values are symbols, give {name} `type: symbol` {DECLARE_IT}"
 
 
 def infer_kind(raw: RawColumn, fact: Fact, output: bool) -> Fact:

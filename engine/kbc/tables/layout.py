@@ -19,6 +19,8 @@ Row: TypeAlias = tuple[int, Sequence[object]]
 Cells: TypeAlias = Any
 """The cells of one column: a list or tuple of Python values, or an Arrow array."""
 
+DECLARE_IT = "in a knowledge base (`kbc init --from FILE` starts one)"
+"""Part of the hint for a doubt that a declaration would settle."""
 HEAD_ROWS = 60
 """The rows that are looked at to find the header."""
 

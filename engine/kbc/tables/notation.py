@@ -57,17 +57,21 @@ def tidy(text: str) -> str:
     return " ".join(text.split())[text.startswith(("'=", "'+", "'-", "'@")) :]
 
 
+def without_stop(text: str) -> str:
+    """A word without the full stop that was typed after it."""
+    return text[:-1] if text.endswith((".", "。")) and len(text) > 2 and text[-3:-1].isalpha() else text
+
+
 def read_symbol(fact: Fact, text: str) -> str:
     """A cell of a symbolic fact as `Fact.read` takes it. A truth value stands for `yes` or `no` too."""
     if text in fact.domain.symbols:
         return text
-    if (text := tidy(text)) in ("true", "false"):
+    text = tidy(text)
+    word = without_stop(text)
+    for given in (text, text == "true" if text in ("true", "false") else word, f"{word}."):
         with suppress(KbcError):
-            return (
-                entry
-                if isinstance(entry := fact.read(text == "true"), str) and entry in fact.values
-                else text
-            )
+            if (entry := fact.read(given)) in fact.domain.symbols or given is text:
+                return text if given is text else str(entry)
     return text
 
 

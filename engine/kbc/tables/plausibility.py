@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from kbc.model.cases import Cases, Codes, Column
 from kbc.model.values import fold, parse_number
 from kbc.tables.coding import Coded
+from kbc.tables.layout import DECLARE_IT
 from kbc.tables.notation import cell_text, tidy
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
-from kbc_grammar.quoting import quote
 
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean|合计|总计|小计|合計|итого)"
@@ -100,8 +100,7 @@ def refuse_continuous(coded: Coded) -> None:
     raise KbcError(
         f"the decision {name} is a continuous number: {column.real:,} values in {len(raw.codes):,} cases",
         raw.header.span(raw.header.line, raw.position),
-        f"give it levels in a knowledge base: facts: {{{quote(name)}: {{levels: {levels}}}}}\n"
-        "or name another column with --decision",
+        f"give it `levels: {levels}` {DECLARE_IT}\nor name another column with --decision",
     )
 
 
@@ -131,7 +130,7 @@ def refuse_harmful_merges(cases: Cases, columns: Sequence[Coded]) -> None:
     message = f'if "{second}" is "{first}", this case contradicts the one in row {raw.lines[one]}'
     hint = (
         "if they are one value, spell it one way; if they are two, list both under `values:` of "
-        f"{coded.column.fact.name} in a knowledge base"
+        f"{coded.column.fact.name} {DECLARE_IT}"
     )
     raise KbcError([raw.header.problem(raw.lines[other], raw.position, message, hint)])
 

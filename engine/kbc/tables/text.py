@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from kbc import limits, progress
+from kbc import origins, progress
 from kbc_grammar.diagnostics import KbcError, Span
 
 _SAMPLE = 1 << 18
@@ -19,7 +19,7 @@ def encoding_of(source: Path | bytes, encoding: str | None = None) -> str:
 
     It takes a byte-order mark for a character, so text that is decoded and encoded again keeps its bytes.
     """
-    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+    with origins.open_source(source) if isinstance(source, Path) else io.BytesIO(source) as file:
         sample = file.read(4) if encoding else _beyond_ascii(file)
     name = source.name if isinstance(source, Path) else "this file"
     found = encoding or _detected(sample) if encoding or sample else "utf-8"
@@ -56,7 +56,7 @@ def _beyond_ascii(file: BinaryIO) -> bytes:
 def open_text(path: Path, codec: str) -> Iterator[TextIO]:
     """A file's text with its line ends as they are, and without a byte-order mark."""
     try:
-        with path.open(encoding=codec, newline="") as file:
+        with io.TextIOWrapper(origins.open_source(path), codec, newline="") as file:
             if file.read(1) != "\ufeff":
                 file.seek(0)
             yield file
@@ -71,13 +71,3 @@ def _first_misread(path: Path, codec: str) -> Span:
     except (UnicodeError, StopIteration):
         return Span(str(path))
     return Span(str(path), number, line.index("\ufffd") + 1, 1, line.rstrip("\n"))
-
-
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """The text of a YAML or rule file, with `\\n` for every line end."""
-    try:
-        limits.require(path.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(path)))
-        with open_text(path, encoding_of(path, encoding)) as file:
-            return file.read().replace("\r\n", "\n").replace("\r", "\n")
-    except OSError as error:
-        raise KbcError(f"cannot read this file: {error.strerror}", Span(str(path))) from None

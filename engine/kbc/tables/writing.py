@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -38,9 +39,8 @@ def write_batches(path: Path, tables: Iterable[pa.Table], like: Header | None = 
         match FORMATS[path.suffix.lower()]:
             case "delimited":
                 delimiter = like.delimiter if like and like.file.lower().endswith(".csv") else ","
-                # Excel reads UTF-8 only after a byte-order mark, which a file from Excel should get back.
-                file.write("\ufeff".encode() if like and like.from_spreadsheet else b"")
-                write_delimited(file, tables, delimiter if path.suffix.lower() == ".csv" else "\t")
+                delimiter = delimiter if path.suffix.lower() == ".csv" else "\t"
+                write_delimited(file, tables, delimiter, marked=bool(like and like.from_spreadsheet))
             case "jsonl":
                 write_json_lines(file, tables)
             case "parquet":
@@ -51,17 +51,19 @@ def write_batches(path: Path, tables: Iterable[pa.Table], like: Header | None = 
                 write_workbook(file, tables, path)
 
 
-def write_delimited(file: BinaryIO, tables: Iterable[pa.Table], delimiter: str = ",") -> None:
+def write_delimited(
+    file: BinaryIO, tables: Iterable[pa.Table], delimiter: str = ",", marked: bool = False
+) -> None:
+    """`marked` text that is not ASCII gets a byte-order mark, without which Excel would misread it."""
+    spell = partial(_csv_cells, delimiter=delimiter)
     for number, table in enumerate(tables):
+        columns = [_spelled(column, spell, "") for column in table.columns]
+        lines = _ended(pc.binary_join_element_wise(*columns, _scalar(delimiter)), "\n")
         if not number:
-            file.write(
-                delimiter.join(_csv_cells(arrays.strings(table.column_names), delimiter).to_pylist()).encode()
-                + b"\n"
-            )
-        columns = [
-            _spelled(column, lambda cells: _csv_cells(cells, delimiter), "") for column in table.columns
-        ]
-        _write_lines(file, pc.binary_join_element_wise(*columns, _scalar(delimiter)), "\n")
+            names = delimiter.join(spell(arrays.strings(table.column_names)).to_pylist())
+            mark = "\ufeff" if marked and not (names.isascii() and bytes(lines).isascii()) else ""
+            file.write(f"{mark}{names}\n".encode())
+        file.write(lines)
 
 
 def write_json_lines(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
@@ -69,7 +71,7 @@ def write_json_lines(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
         keys = [json.dumps(name, ensure_ascii=False) for name in _unique(table.column_names)]
         leads = [_scalar(f"{', ' if position else '{'}{key}: ") for position, key in enumerate(keys)]
         parts = zip(leads, (_spelled(column, _json_cells, "null") for column in table.columns), strict=True)
-        _write_lines(file, pc.binary_join_element_wise(*chain.from_iterable(parts), _scalar("")), "}\n")
+        file.write(_ended(pc.binary_join_element_wise(*chain.from_iterable(parts), _scalar("")), "}\n"))
 
 
 def _write_parquet(file: BinaryIO, tables: Iterator[pa.Table]) -> None:
@@ -101,10 +103,12 @@ def _scalar(text: str) -> pa.Scalar:
     return arrays.strings([text])[0]
 
 
-def _write_lines(file: BinaryIO, lines: pa.Array, end: str) -> None:
-    if len(lines):
-        starts, data = arrays.text_bytes(pc.binary_join_element_wise(lines, _scalar(end), _scalar("")))
-        file.write(data[starts[0] : starts[-1]].data)
+def _ended(lines: pa.Array, end: str) -> memoryview:
+    """The bytes of all lines, each followed by `end`."""
+    if not len(lines):
+        return memoryview(b"")
+    starts, data = arrays.text_bytes(pc.binary_join_element_wise(lines, _scalar(end), _scalar("")))
+    return data[starts[0] : starts[-1]].data
 
 
 def _spelled(column: pa.ChunkedArray, spell: Callable[[pa.Array], pa.Array], null: str) -> pa.Array:
