@@ -89,6 +89,7 @@ def test_carets_stand_under_wide_characters(write):
         (POLICY + "    hit: collect\n  u:\n    rules: IF ok = yes THEN z = 1", 8, "collected list"),
         (POLICY + "  u:\n    rules: |\n      | uv | z |\n      |    | 1 |", 10, "is blank"),
         (POLICY + "  u:\n    rules: >\n      IF uv = pass THEN z = 1\n      ELSE z = 2", 8, "rules: |"),
+        (POLICY + "  u:\n    rules: |\n      HIT first\n      # none yet", 7, "has no rules"),
         (POLICY + "  u:\n    cases: orders.csv", 8, 'no file "orders.csv"'),
         (POLICY + "  u:\n    precision: 0.5\n    cases: orders.csv", 8, "above 0.5"),
         (

@@ -16,6 +16,7 @@ from kbc_grammar.text import Text
 
 def draft_text(entry: TableEntry, text: Text, names: Names, problems: Problems) -> Draft:
     draft = Draft(entry, entry.hit, outputs={names.resolve(name.value): name.span for name in entry.decides})
+    known = len(problems.found)
     parsed = list(_section(entry, text, problems))
     written = {term.text for _, part in parsed if isinstance(part, IfThen) for term in _facts_named(part)}
     resolved = {name: names.resolve(name, written) for name in written}
@@ -25,8 +26,10 @@ def draft_text(entry: TableEntry, text: Text, names: Names, problems: Problems) 
                 draft.state_hit(statement.term, source)
             else:
                 draft.rows.append(_text_row(draft, source, statement, resolved))
-    if not parsed and not problems.found:
-        raise KbcError(f"the table {entry.name} has no rules", entry.span)
+    if not draft.rows:
+        raise KbcError(
+            () if len(problems.found) > known else f"the table {entry.name} has no rules", entry.span
+        )
     return draft
 
 
