@@ -13,10 +13,14 @@ FACTS = 5_000
 RULES = 200_000
 BOX_CUTS = 1_000_000
 """The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
+SYMBOLIC_CLASSES = 10_000
+SYMBOLIC_REDUCTS = 2_000
+SYMBOLIC_TERMS = 100_000
+"""What `kbc reducts --method sympy` takes: distinct rows, reducts, and terms on the way to them."""
 ALTERNATIVES = 2_000
 """The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
 EXPORT_TRIALS = 100_000
-"""The combinations of values that an exported table may have to try for upstream tables that did not decide."""
+"""The combinations of values that an exported table may have to try for undecided upstream outputs."""
 SQL_COLUMNS = 1_600
 """The columns in a step of an exported query: about two for each fact."""
 SOURCE_BYTES = 128 << 20
