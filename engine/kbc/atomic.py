@@ -38,6 +38,24 @@ def replacing(path: Path) -> Iterator[Path]:
         _discard(draft)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a draft folder to fill. If the block ends well, it takes the place of `path` and all in it."""
+    target = path.resolve()
+    draft, old = (target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp") for _ in range(2))
+    _drafts.add(draft)
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+            target.rename(old)
+        draft.rename(target)
+        _discard(old)
+    finally:
+        _discard(draft)
+
+
 def write(path: Path, content: str | bytes) -> None:
     """Replace `path` with `content`; text is written as UTF-8."""
     write_all({path: content})
@@ -58,6 +76,8 @@ def discard_drafts() -> None:
 
 
 def _discard(draft: Path) -> None:
-    if draft.exists():
+    if draft.is_dir():
+        shutil.rmtree(draft, ignore_errors=True)
+    elif draft.exists():
         draft.unlink(missing_ok=True)
     _drafts.discard(draft)

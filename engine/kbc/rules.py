@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kbc.analysis.why_not import Detour
     from kbc.runtime.answers import Answer
     from kbc.runtime.decider import Decider
+    from kbc.workbench.dialogue import Interviewer, Step
 
 
 class Rules:
@@ -32,6 +33,9 @@ class Rules:
         self._compiled = rules if isinstance(rules, Compiled) else Compiled(rules)
         self._file = file
         self.base = self._compiled.base
+
+    def __reduce__(self) -> tuple[type[Rules], tuple[Compiled, Path | None]]:
+        return Rules, (self._compiled, self._file)
 
     @cached_property
     def decider(self) -> Decider:
@@ -66,6 +70,16 @@ class Rules:
         from kbc.analysis.why_not import why_not
 
         return why_not(self.decider, given, output, value, open_paths=True)
+
+    def ask(self, given: Mapping[str, object] | None = None, unknown: Iterable[str] = ()) -> Step:
+        """Start a dialogue that asks only what matters: see its `.question`, and `.reply(value)`."""
+        return self._interviewer.start(given, unknown)
+
+    @cached_property
+    def _interviewer(self) -> Interviewer:
+        from kbc.workbench.dialogue import Interviewer
+
+        return Interviewer(self.decider, open_paths=True)
 
     def check(self) -> Report:
         """Gaps, conflicts and needless rows, and a proof or a counterexample for each assertion."""
@@ -105,3 +119,8 @@ class Rules:
     def __repr__(self) -> str:
         rules = counted(sum(len(table.rules) for table in self.base.tables), "rule")
         return f"<Rules {self.base.name!r}: {rules} in {counted(len(self.base.tables), 'table')}>"
+
+    def _repr_html_(self) -> str:
+        from kbc.workbench.notebook import rules_html
+
+        return rules_html(self.base)

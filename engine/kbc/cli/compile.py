@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from kbc.cli.options import AS_FOUND, Json, TableFile
+from kbc.cli.options import AS_FOUND, Cluster, Json, TableFile
 from kbc.cli.terminal import say, say_json, say_table, tell
 from kbc.compiler.pipeline import Compilation, compile_path
 from kbc.model.evidence import Evidence
@@ -33,6 +33,7 @@ def compile(
     check: bool = False,
     watch: bool = False,
     lang: Literal["en", "zh"] | None = None,
+    cluster: Cluster = None,
     json: Json = False,
     table_file: TableFile = AS_FOUND,
 ) -> int:
@@ -57,6 +58,12 @@ def compile(
     lang
         The language of the rules. Chinese uses the facts' labels.
     """
+    if cluster:
+        from kbc.cluster.workers import lending
+
+        with lending(cluster):
+            options = {"prune": prune, "fresh": fresh, "check": check, "watch": watch, "json": json}
+            return compile(path, out=out, lang=lang, table_file=table_file, cluster=None, **options)
     if watch and check:
         raise KbcError("--watch saves the rules, and --check must not", hint="give one of the two")
     if watch:

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON document.")]
 
+Cluster = Annotated[
+    str | None,
+    Parameter(help="A Dask scheduler's address, or `local`: its workers share a folder of Parquet files."),
+]
+
 
 @Parameter(name="*", group="Reading a table file")
 @dataclass(frozen=True)

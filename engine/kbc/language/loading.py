@@ -9,7 +9,7 @@ from pathlib import Path
 from kbc import limits, origins
 from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
-from kbc.tables.formats import is_table_file
+from kbc.tables.formats import is_table_file, parquet_files
 from kbc_grammar.diagnostics import KbcError, Span
 
 AS_FOUND = Reading()
@@ -21,7 +21,7 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
         return _lone_table(source, reading, None)
     path = Path(source)
     origins.require_path(path)
-    if is_table_file(path) and not (path.is_dir() and origins.documents(path)):
+    if (not origins.documents(path) and parquet_files(path)) if path.is_dir() else is_table_file(path):
         return _lone_table(path, reading, path)
     if reading.decides:
         raise KbcError("a decision column is chosen for a lone table only", Span(str(path)), "use `decides:`")

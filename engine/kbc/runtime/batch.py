@@ -56,11 +56,12 @@ class Rows:
         assume: bool = False,
         fixed: Mapping[str, object] | None = None,
         folder: Path | None = None,
+        ignore: Collection[str] = (),
     ) -> None:
         base = decider.base
         self._decider, self._assume, self._folder = decider, assume, folder
         self._fixed, _ = decider.read(fixed or {}, assume=assume, open_paths=folder is not None)
-        self._given = dict(fixed or {})
+        self._given, self._ignore = dict(fixed or {}), ignore
         names = [name for name in base.facts if name not in base.finals] if assume else base.inputs
         self.facts = {name: base.facts[name] for name in names}
         """The facts that a column may hold."""
@@ -107,10 +108,10 @@ class Rows:
         absent = [name for name in (*base.inputs, *(s.input for s in base.sources)) if name not in found]
         absent = [name for name in absent if name not in self._given]
         used = {*batch.positions.values(), *self._inputs.values()}
-        known, problems = {fold(name) for name in base.facts}, Problems()
+        known, problems = {fold(name) for name in (*base.facts, *self._ignore)}, Problems()
         for position, name in enumerate(header.names if absent else ()):
             if position not in used and fold(name) not in known and (fact := nearest(name, absent, _NEARLY)):
-                hint = f'name it "{fact}"; or if it is something else, add a blank column "{fact}"'
+                hint = f'name it "{fact}"; or if it is something else, leave it out with --ignore'
                 place = header.span(header.line, position)
                 problems.add(f'the column "{name}" nearly spells {fact}, which has no column', place, hint)
         problems.raise_any()

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from kbc import limits, progress
+from kbc import limits, progress, spread
 from kbc.model.cases import Cases, Codes, Counts, code_outcomes
 from kbc.model.facts import Fact
 from kbc.model.knowledge import Reading
@@ -17,6 +17,7 @@ from kbc.model.rules import Outcome
 from kbc.model.values import Value, fold, tidy_number
 from kbc.tables import plausibility
 from kbc.tables.coding import Coded, code_column
+from kbc.tables.formats import parquet_files
 from kbc.tables.identifiers import is_identifier
 from kbc.tables.inference import infer_kind
 from kbc.tables.layout import Block, Header
@@ -43,6 +44,13 @@ def read_cases(
     """
     if isinstance(source, str | Path):
         path = Path(source)
+        if path.is_dir() or (spread.is_spread() and parquet_files(path)):
+            from kbc.tables.partitions import open_distinct
+
+            reading = replace(reading, id=None, ignore=(*reading.ignore, *filter(None, [reading.id])))
+            header, block, counts = open_distinct(path, reading)
+            cases = cases_of(header, [block], reading, declared, described)
+            return replace(cases, weights=cases.weights * counts[np.searchsorted(block.lines, cases.lines)])
         size = path.stat().st_size if path.is_file() else 0
         limits.require(size, limits.TABLE_BYTES, "bytes in this table", Span(str(path)))
         with progress.task(f"Reading {path.name}"):

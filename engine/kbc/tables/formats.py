@@ -28,6 +28,16 @@ def is_table_file(path: Path) -> bool:
     return path.suffix.lower() in FORMATS
 
 
+def parquet_files(path: Path) -> list[Path]:
+    """The parts of a table in a folder, without what writers hide behind `.` or `_`; or the one file."""
+    if not path.is_dir():
+        return [path] if format_of(path) == "parquet" else []
+    files = (
+        file for file in path.rglob("*") if FORMATS.get(file.suffix.lower()) == "parquet" and file.is_file()
+    )
+    return sorted(file for file in files if all(part[0] not in "._" for part in file.relative_to(path).parts))
+
+
 def format_of(path: Path) -> Format:
     """The format of a file that is meant as a table. Excel names its tab-separated text `.txt`."""
     if not path.is_file():

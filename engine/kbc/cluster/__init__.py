@@ -1,0 +1,1 @@
+"""Partitions of a table, worked on by a Dask cluster."""
