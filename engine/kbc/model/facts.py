@@ -15,6 +15,7 @@ from kbc.model.values import (
     FIRST_DAY,
     LAST_DAY,
     MISSING,
+    NO_VALUE,
     Missing,
     Value,
     date_of,
@@ -130,7 +131,7 @@ class Fact:
             return MISSING
         entry: Entry | None = None if plain is None else self._named(plain)
         if entry is None and plain is not None:
-            if isinstance(plain, str) and fold(plain) in ("", "?", "missing"):
+            if isinstance(plain, str) and fold(plain) in NO_VALUE:
                 return MISSING
             entry = self._number(plain) if self.numeric else str(plain) if self.open else None
         if entry is None:

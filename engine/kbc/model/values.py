@@ -26,6 +26,9 @@ MISSING: Final = Missing.MISSING
 Value: TypeAlias = str | int | float
 """A symbol or a finite number. A whole number is an `int`, and a date is its number of days since 1970."""
 
+NO_VALUE = ("", "?", "missing")
+"""The texts that say that a fact has no value, unless it lists them."""
+
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _CODE = re.compile(r"[+-]?0[0-9]|[+-]?[0-9]{16,}$")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
