@@ -20,6 +20,10 @@ Facts: TypeAlias = tuple[int, ...]
 
 _TIE_CELLS = 20_000
 """Reducts that tie are compared by their rules for as long as their tables have this many cells together."""
+_DRIFT = 1.25
+_SLACK = 3
+_SHRUNK = 0.9
+"""A table that keeps less than this share of its cases may need far fewer rules than it has."""
 
 
 @dataclass(frozen=True)
@@ -104,9 +108,14 @@ def _mended(
     mended = lossless.mended_rules(classes, facts, drafts_of(previous.rules, table.cases), next_id)
     rules = [rule_of(table.name, table.cases, number, *found) for number, found in mended.rules.items()]
     fresh = previous.evidence.fresh_rules
-    if lossless.may_have_drifted(len(rules), len(previous.rules), fresh):
+    if drifted(len(rules), fresh) or table.cases.weights.sum() < _SHRUNK * previous.evidence.count:
         fresh = len(lossless.fresh_rules(classes, facts, reduct))
     return Induced(in_order(rules, table.cases.outcomes), mended.next_number, fresh, (), mended.misdecided)
+
+
+def drifted(rules: int, fresh: int) -> bool:
+    """Whether so many rules are well above the number that a fresh start gives."""
+    return rules > max(_DRIFT * fresh, fresh + _SLACK)
 
 
 def _pruned(table: CaseTable, facts: Facts, previous: Table | None, afresh: bool, next_id: int) -> Induced:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from kbc import progress
 from kbc.compiler import lineage
-from kbc.compiler.inducing import Induced, choose_facts, induce
+from kbc.compiler.inducing import Induced, choose_facts, drifted, induce
 from kbc.compiler.updates import Findings, Update
 from kbc.model.cases import Cases
 from kbc.model.evidence import Evidence
@@ -17,9 +17,6 @@ from kbc.model.rules import Hit, Table
 from kbc.roughsets.classes import Classes, classes_of, contradictions
 from kbc.roughsets.reducts import beta_reducts, find_reducts
 
-_DRIFT = 1.25
-"""Rules have drifted once there are this many times as many as a fresh start would give, and `_SLACK` more."""
-_SLACK = 3
 _THIN = (30, 2)
 """From this many rules on, it is worth saying that most of them rest on no more than so many cases."""
 
@@ -111,7 +108,7 @@ def table_of(
 
 def _advise(table: CaseTable, learned: Table, induced: Induced) -> None:
     count, fresh = len(learned.rules), induced.fresh_rules
-    if count > max(_DRIFT * fresh, fresh + _SLACK):
+    if drifted(count, fresh):
         message = f"{table.name} has drifted to {count:,} rules, where a fresh start gives {fresh:,}"
         progress.note(message, hint="`kbc compile --fresh` starts over, with new ids")
     thin = sum(rule.support <= _THIN[1] for rule in learned.rules)

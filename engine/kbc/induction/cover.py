@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from kbc import limits
-from kbc.induction import boxes, search
+from kbc.induction import boxes
 from kbc.induction.conditions import cuts_of, minimal, narrowed
 from kbc.induction.depths import Depths
 from kbc.induction.matching import Matcher
+from kbc.induction.points import PRUNE_HINT, Patcher
 from kbc.induction.rowsets import Draft, Premise, RowSets, listed, without
 from kbc.model.atoms import bits
 from kbc.model.cases import Counts
@@ -45,6 +47,7 @@ class Cover:
         self.rules = dict(rules)
         self._depths: dict[int, Depths] = defaultdict(Depths)
         self._matcher: Matcher | None = None
+        self._patcher: Patcher | None = None
         self._before: dict[int, Draft | None] = {}
         for draft in rules.values():
             self._depths[draft.outcome].add(sets.meeting(draft.premise))
@@ -65,6 +68,7 @@ class Cover:
     def follow(self, row: int, before: Sequence[int], after: Sequence[int]) -> set[int]:
         """Take note that a row's outcomes have changed, and return the rules that `mend` must look at."""
         self.sets.changed(row)
+        self._patcher = None
         numbers, misses = self.matcher.misses(self._entries(row))
         met = numbers[misses == 0].tolist()
         for number in met if not (before and after) else ():
@@ -92,7 +96,7 @@ class Cover:
             self._complete(outcome)
             self._thin(outcome, numbers, without(sole, depths.sole(holding)) if self._before else 0)
             edits += self._edits()
-        limits.require(len(self.rules), limits.RULES, "rules", hint=search.PRUNE_HINT)
+        limits.require(len(self.rules), limits.RULES, "rules", hint=PRUNE_HINT)
         return edits
 
     def _set(self, number: int, draft: Draft | None) -> None:
@@ -124,23 +128,30 @@ class Cover:
         if sets.boxed:
             new = boxes.covering(sets, outcome, self.facts, list(self._of(outcome).values()), cuts_of(lost))
         elif uncovered := without(holding, self._depths[outcome].covered):
-            neighbours = self._neighbours(outcome, uncovered)
-            cuts = cuts_of(lost + [self.rules[number] for number in neighbours])
-            new = search.patch(sets, outcome, self.facts, listed(uncovered), list(neighbours.values()), cuts)
+            self._patcher = self._patcher or Patcher(sets, self.facts)
+            new = self._patcher.rules(outcome, listed(uncovered), self._neighbours(outcome, uncovered), lost)
         else:
             return
         for place, premise in enumerate(new, 1):
             self._set(-place, Draft(premise, outcome))
 
-    def _neighbours(self, outcome: int, rows: int) -> dict[int, Counts]:
-        """The rules for `outcome` that come nearest to `rows`, each with the rows that only it covers."""
-        near: dict[int, None] = {}
+    def _neighbours(self, outcome: int, rows: int) -> list[tuple[Draft, Counts]]:
+        """The rules for `outcome` that come nearest to `rows`, each with its rows that no farther rule covers."""
+        near: dict[int, Draft] = {}
         for row in listed(rows)[:_FEW].tolist():
             numbers, misses = self.matcher.misses(self._entries(row))
-            ranked = numbers[misses.argsort(kind="stable")[: 50 * _NEIGHBOURS]].tolist()
-            near |= dict.fromkeys([n for n in ranked if self.rules[n].outcome == outcome][:_NEIGHBOURS])
-        own = {n: self._depths[outcome].sole(self.sets.meeting(self.rules[n].premise)) for n in near}
-        return {number: listed(rows) for number, rows in own.items() if rows}
+            ranked = (
+                n for n in numbers[misses.argsort(kind="stable")].tolist() if self.rules[n].outcome == outcome
+            )
+            near |= {number: self.rules[number] for number in islice(ranked, _NEIGHBOURS)}
+        farther, met = (
+            self._depths[outcome].copy(),
+            [self.sets.meeting(draft.premise) for draft in near.values()],
+        )
+        for own in met:
+            farther.subtract(own)
+        covered = farther.covered
+        return [(draft, listed(without(own, covered))) for draft, own in zip(near.values(), met, strict=True)]
 
     def _thin(self, outcome: int, suspects: Iterable[int], shared: int) -> None:
         """Drop the rules that the others make needless. `shared` holds the rows that had one rule, and have more."""

@@ -27,6 +27,11 @@ class Depths:
             if not rows:
                 return
 
+    def copy(self) -> Depths:
+        twin = Depths()
+        twin._planes = list(self._planes)
+        return twin
+
     @property
     def covered(self) -> int:
         return reduce(or_, self._planes)
