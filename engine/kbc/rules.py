@@ -113,6 +113,21 @@ class Rules:
         """Write `rules.json` and `rules.txt` into `folder`."""
         self._compiled.write(Path(folder))
 
+    def export(
+        self, to: str, out: str | os.PathLike[str] | None = None, **options: Any
+    ) -> dict[str, str | bytes]:
+        """The rules as dmn, sql, c, python, markdown or xlsx: each file by its suffix, also written if `out`.
+
+        The options are those of `kbc.exports.formats.Options`, such as `dialect="duckdb"`.
+        """
+        from kbc.exports import formats
+
+        stem = {"stem": Path(out).stem} if out else {}
+        files = formats.export(self.base, to, formats.Options(**(stem | options)))
+        if out:
+            formats.write(files, Path(out), self.files)
+        return files
+
     def __str__(self) -> str:
         return self.text()
 

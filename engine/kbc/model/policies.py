@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kbc import limits
-from kbc.model.cells import Cell, Interval
+from kbc.model.cells import Cell
 from kbc.model.facts import Fact
 from kbc.model.rules import Conditions, Hit, Rule, RuleBase, Table
 from kbc.model.spelling import spell_cell, spell_value
@@ -59,8 +59,8 @@ def _apart(facts: Mapping[str, Fact], table: Table, boxes: Sequence[Conditions])
     return apart
 
 
-def grid(facts: Mapping[str, Fact], table: Table) -> list[list[str]]:
-    """The heading and the cells of a policy grid that decides as `table` does."""
+def grid(facts: Mapping[str, Fact], table: Table) -> tuple[list[Rule], list[list[str]]]:
+    """A policy grid that decides as `table` does: the rule of each row, and the cells under their heading."""
     rules = row_rules(facts, table)
     rows = [_row(facts, table, rule) for rule in rules]
     for place, name in enumerate(table.inputs):
@@ -73,11 +73,10 @@ def grid(facts: Mapping[str, Fact], table: Table) -> list[list[str]]:
         # A grid takes a blank for `missing` only if one of its cells says so.
         if free := [row for row, cell in zip(rows, cells, strict=False) if not cell or cell.missing]:
             free[0][place] = "not(missing), missing"
-        elif rules[-1].otherwise and not table.hit.lists and not table.hit.aggregates:
-            blank = Rule(rules[-1].id, ({name: Cell(missing=True)},), rules[-1].outcome)
-            rules.insert(-1, blank)
-            rows.insert(-1, _row(facts, table, blank))
-    return [[quote(name) for name in table.inputs + table.outputs], *rows]
+        elif rules[-1].otherwise and not (table.hit.lists or table.hit.aggregates):
+            rules.insert(-1, replace(rules[-1], boxes=({name: Cell(missing=True)},), otherwise=False))
+            rows.insert(-1, _row(facts, table, rules[-2]))
+    return rules, [[quote(name) for name in table.inputs + table.outputs], *rows]
 
 
 def _row(facts: Mapping[str, Fact], table: Table, rule: Rule) -> list[str]:
@@ -133,10 +132,9 @@ def _table(
         lines += _mapping("undecided", values)
     if place:
         return lines + [f"{key}: {yaml_scalar(text)}" for key, text in place.items()]
-    heading, *rows = piped(grid(base.facts, table))
-    ids = [rule.id for rule in row_rules(base.facts, table)]
-    ids[-1:-1] = [""] * (len(rows) - len(ids))
-    notes = (" ".join(printable(remarks.get(id, "") if id else "").split()).rstrip("| ") for id in ids)
+    rules, cells = grid(base.facts, table)
+    heading, *rows = piped(cells)
+    notes = (" ".join(printable(remarks.get(rule.id, "")).replace("|", "/").split()) for rule in rules)
     rows = [f"{row}  # {note}" if note else row for row, note in zip(rows, notes, strict=True)]
     return [*lines, f"hit: {table.hit}", "rules: |", *(f"  {row}" for row in (heading, *rows))]
 
@@ -161,12 +159,13 @@ def _declaration(base: RuleBase, fact: Fact) -> list[str]:
     optional = fact.optional or (readers and all(fact.name in table.missing for table in readers))
     flags = {"open": fact.open, "integer": fact.integer, "optional": optional and not producer}
     entries += [f"{key}: true" for key, on in flags.items() if on]
-    entries += _mapping("levels", {name: _level(fact, level) for name, level in fact.levels.items()})
+    entries += _mapping("levels", {name: spell_level(fact, name) for name in fact.levels})
     return entries + _mapping("words", {word: spell_cell(fact, cell) for word, cell in fact.words.items()})
 
 
-def _level(fact: Fact, level: Interval) -> str:
-    return spell_cell(replace(fact, levels={}), fact.between([level]))
+def spell_level(fact: Fact, name: str) -> str:
+    """A level by its numbers."""
+    return spell_cell(replace(fact, levels={}), fact.between([fact.levels[name]]))
 
 
 def _mapping(key: str, entries: Mapping[str, str]) -> list[str]:

@@ -1,0 +1,145 @@
+"""How each database reads a column of any type as a fact, and how values are spelled in SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from kbc.exports.lowering import Input, range_of
+from kbc.model.facts import Fact
+from kbc.model.values import NO_VALUE, NUMBER, Value, tidy_number
+from kbc_grammar.diagnostics import KbcError
+
+_FLAT = 40
+"""The longest run of one operator. Longer ones are nested, since SQLite limits the depth of an expression."""
+_DAY = (
+    "[0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    "|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29"
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Templates in which `{x}` is a column, and `{text}` is that column as text."""
+
+    name: str
+    """As sqlglot knows it."""
+    text: str
+    """It compares byte by byte, whatever the column's collation."""
+    number: str
+    """NULL unless it is one. A float32 counts as the decimal that it prints as."""
+    is_date: str
+    is_truth: str
+    fence: str
+    """Keeps the planner from copying a step's expressions into each place that reads them."""
+
+    def string(self, text: str) -> str:
+        if "\0" in text:
+            raise KbcError(
+                f"SQL text cannot hold the NUL character in {text[:80]!a}", hint="rename this value"
+            )
+        return exp.Literal.string(text).sql(self.name)
+
+    def identifier(self, name: str) -> str:
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def literal(self, fact: Fact, value: Value | None) -> str:
+        """A date is text until the last step. An exponent keeps a long number from being read as a decimal."""
+        plain = None if value is None else fact.external(value)
+        if plain is None or isinstance(plain, str):
+            return "NULL" if plain is None else self.string(plain)
+        digits = repr(tidy_number(plain))
+        return digits + "e0" * (len(digits) > 15 and "e" not in digits)
+
+    def value(self, given: Input, column: str) -> str:
+        """The fact in `column`; NULL if that is blank, or nothing that the fact can be."""
+        fact, text = given.fact, self.text.format(x=column)
+        folded = dict(given.folded)
+        if fact.numeric:  # A level that is named like a number could be either.
+            other = self.number.format(x=column, text=text, number=NUMBER.pattern)
+            folded |= {key: None for key in folded if NUMBER.fullmatch(key)}
+        else:
+            other = text if fact.open else "NULL"
+            folded |= {f"{key}.0": value for key, value in folded.items() if key.lstrip("-").isdigit()}
+        if fact.kind == "date":
+            day = f"REPLACE(TRIM({text}), ' 00:00:00', '')"
+            other = case([(self.is_date.format(text=day, day=_DAY), day)])
+        loose = (dict.fromkeys(NO_VALUE) if fact.open else {}) | folded
+        other = self._mapped(fact, f"LOWER(TRIM({text}))", loose, other)
+        truths = {
+            spelled: value
+            for truth, value in given.truths.items()
+            for spelled in (str(truth).lower(), str(+truth))
+        }
+        if any(value is None or not fact.cell(value).other for value in truths.values()):
+            other = case([(self.is_truth.format(x=column), self._mapped(fact, text, truths, "NULL"))], other)
+        words = {name: value for name, value in given.spellings.items() if name not in (value, *loose)}
+        other = self._mapped(fact, text, words, other)
+        return case([(self._among(text, fact.values), text)] if fact.values else [], other)
+
+    def valid(self, fact: Fact, value: str, column: str) -> str:
+        """Whether `column`, which was read as `value`, holds a value of the fact or a blank."""
+        text = self.text.format(x=column)
+        blanks = (*NO_VALUE, "nan") if fact.numeric else NO_VALUE
+        blank = f"{column} IS NULL OR {self._among(f'LOWER(TRIM({text}))', blanks)}"
+        if not fact.numeric:
+            return f"({value} IS NOT NULL OR {blank})"
+        low, high = (self.literal(fact, end) for end in range_of(fact))
+        whole = f" AND {value} = ROUND({value})" * fact.integer
+        return f"({value} BETWEEN {low} AND {high}{whole} OR {value} IS NULL AND ({blank}))"
+
+    def _among(self, subject: str, texts: Iterable[str]) -> str:
+        return f"{subject} IN ({', '.join(map(self.string, texts))})"
+
+    def _mapped(self, fact: Fact, subject: str, meanings: Mapping[str, Value | None], other: str) -> str:
+        return case(
+            [(self.string(key), self.literal(fact, value)) for key, value in meanings.items()], other, subject
+        )
+
+
+DIALECTS = {
+    "sqlite": Dialect(
+        "sqlite",
+        text="CAST({x} AS TEXT) COLLATE BINARY",
+        number="CASE WHEN CAST({x} AS NUMERIC) = {x} THEN CAST({x} AS REAL) END",
+        is_date="DATE({text}, '+0 days') = {text}",
+        is_truth="TYPEOF({x}) = 'integer'",
+        fence="LIMIT -1 OFFSET 0",
+    ),
+    "duckdb": Dialect(
+        "duckdb",
+        text='CAST({x} AS TEXT) COLLATE "C"',
+        number="CASE WHEN TYPEOF({x}) IN ('DOUBLE', 'INTEGER', 'BIGINT') THEN NULLIF(TRY_CAST({x} AS DOUBLE), 'nan') "
+        "WHEN REGEXP_FULL_MATCH(TRIM({text}), '{number}') THEN TRY_CAST({text} AS DOUBLE) END",
+        is_date="REGEXP_FULL_MATCH({text}, '{day}')",
+        is_truth="TYPEOF({x}) = 'BOOLEAN'",
+        fence="",
+    ),
+    "postgresql": Dialect(
+        "postgres",
+        text='CAST({x} AS TEXT) COLLATE "C"',
+        number="CASE WHEN TRIM({text}) ~ '^{number}$' THEN CAST({text} AS DOUBLE PRECISION) END",
+        is_date="{text} ~ '^({day})$'",
+        is_truth="CAST(PG_TYPEOF({x}) AS TEXT) = 'boolean'",
+        fence="OFFSET 0",
+    ),
+}
+
+
+def case(branches: Sequence[tuple[object, object]], otherwise: object = "NULL", subject: str = "") -> str:
+    if all(then == otherwise for _, then in branches):
+        return str(otherwise)
+    whens = " ".join(f"WHEN {when} THEN {then}" for when, then in branches)
+    return f"CASE {subject} {whens}{f' ELSE {otherwise}' * (otherwise != 'NULL')} END"
+
+
+def joined(operator: str, terms: Sequence[str], nothing: str) -> str:
+    while len(terms) > _FLAT:
+        terms = [f"({f' {operator} '.join(terms[at : at + _FLAT])})" for at in range(0, len(terms), _FLAT)]
+    return f" {operator} ".join(terms) or nothing
+
+
+def any_of(terms: Sequence[str]) -> str:
+    return f"({joined('OR', terms, '')})" if terms[1:] else joined("OR", terms, "FALSE")
