@@ -58,7 +58,7 @@ class Analysis:
     @cached_property
     def shortest(self) -> Optimal:
         """The reducts with the fewest facts, whether or not they are listed."""
-        return shortest_reducts(self._classes, precision=self.precision)
+        return self.found.shortest or shortest_reducts(self._classes, precision=self.precision)
 
     @cached_property
     def cheapest(self) -> Optimal:
@@ -150,6 +150,11 @@ class Analysis:
             ],
             "contradicted": contradicted,
         }
+
+    def _repr_html_(self) -> str:
+        from kbc.workbench.notebook import analysis_html
+
+        return analysis_html(self)
 
     @property
     def _classes(self) -> Classes:

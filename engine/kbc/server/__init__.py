@@ -1,0 +1,1 @@
+"""Decisions, the configurator and the live report over HTTP."""

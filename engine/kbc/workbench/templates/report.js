@@ -1,0 +1,14 @@
+document.addEventListener("input", ({ target }) => {
+  if (!target.matches(".filter")) return;
+  const words = target.value.toLowerCase().split(/\s+/);
+  for (const rule of target.closest(".part").querySelectorAll(".rule")) {
+    const text = rule.querySelector(".text").textContent.toLowerCase();
+    rule.hidden = !words.every((word) => text.includes(word));
+  }
+});
+
+// A rule's cases wait in a template, so that a page of a thousand rules opens at once.
+document.addEventListener("toggle", ({ target }) => {
+  const cases = target.querySelector("template");
+  cases?.replaceWith(cases.content);
+}, true);
