@@ -8,11 +8,17 @@ COMPILED_BYTES = 128 << 20
 """A `rules.json`."""
 TABLE_BYTES = 1 << 30
 """A file of cases to learn from. Files to decide are streamed, and have no limit."""
+SHEET_CELLS = 50_000_000
+"""The cells of a worksheet, from its corner to its last row and column."""
 ROWS = 20_000_000
 FACTS = 5_000
 RULES = 200_000
 BOX_CUTS = 1_000_000
 """The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
+BOX_PIECES = 50_000
+"""The classes that such cases end up as, beyond their own number."""
+BOX_CLAUSES = 3_000_000
+"""The clauses of the discernibility function that stem from cases with sets or `-`."""
 SYMBOLIC_CLASSES = 10_000
 SYMBOLIC_REDUCTS = 2_000
 SYMBOLIC_TERMS = 100_000

@@ -20,6 +20,7 @@ def add(
     *words: str,
     cases: Path | None = None,
     dry_run: bool = False,
+    new_values: bool = False,
     json: Json = False,
     table_file: TableFile = AS_FOUND,
 ) -> int:
@@ -37,6 +38,8 @@ def add(
         A table file of cases to add instead. --sheet and --encoding say how to read it.
     dry_run
         Show what the cases would change, and write nothing.
+    new_values
+        Take in a new value even if it looks like a misspelling of an old one.
     """
     table, pairs = (words[0], words[1:]) if words and "=" not in words[0] else (None, words)
     if bool(pairs) == bool(cases):
@@ -48,7 +51,13 @@ def add(
             replace(reading, sheet=None, encoding=None) if is_table_file(path) else Reading(reading.decides)
         )
     addition = adding.add(
-        path, cases or parse_facts(pairs), table, dry_run=dry_run, reading=reading, cases_reading=of_cases
+        path,
+        cases or parse_facts(pairs),
+        table,
+        dry_run=dry_run,
+        new_values=new_values,
+        reading=reading,
+        cases_reading=of_cases,
     )
     origin = addition.compilation.compiled.origin
     lang, update, lines = origin.lang if origin else "en", addition.update, addition.lines

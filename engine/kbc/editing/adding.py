@@ -57,12 +57,14 @@ def add(
     table: str | None = None,
     *,
     dry_run: bool = False,
+    new_values: bool = False,
     reading: Reading = AS_FOUND,
     cases_reading: Reading = AS_FOUND,
 ) -> Addition:
     """Check cases, append them to their table's grid or file, and update the compiled rules.
 
     `cases` is a dict of facts and outputs, a list of such dicts, a data frame, or the path of a table file.
+    A fact that is not declared takes new values, but one that nearly spells an old one needs `new_values`.
     Calls from several processes take turns, and none loses another's cases.
     """
     path = Path(path)
@@ -72,7 +74,7 @@ def add(
     with nullcontext() if dry_run else locked(home):
         for _ in range(_ATTEMPTS):
             before = compile_path(path, reading)
-            addition, file, content = _planned(before, table, cases, cases_reading)
+            addition, file, content = _planned(before, table, cases, cases_reading, new_values)
             if dry_run:
                 return addition
             if _saved(addition.compilation, file, content, before.knowledge.files[file.path]):
@@ -81,7 +83,7 @@ def add(
 
 
 def _planned(
-    before: Compilation, name: str | None, cases: object, reading: Reading
+    before: Compilation, name: str | None, cases: object, reading: Reading, new_values: bool
 ) -> tuple[Addition, CaseFile, bytes]:
     """The file's new content, and the rules that it gives when it is read as it will be once saved."""
     table, origin = before.knowledge.case_table(name), before.compiled.origin
@@ -89,7 +91,7 @@ def _planned(
     if isinstance(cases, Path) and cases.exists() and cases.samefile(table.path):
         raise KbcError(f"this file holds the cases of {table.name} already", Span(str(cases)))
     file = open_case_file(table, table.path)
-    admission = Admission(before.knowledge, table, file.manner.header)
+    admission = Admission(before.knowledge, table, file.manner.header, new_values)
     typed = [cases] if isinstance(cases, Mapping) else cases
     if isinstance(typed, list | tuple) and all(isinstance(case, Mapping) for case in typed):
         rows = admission.typed(typed)

@@ -23,12 +23,15 @@ from kbc_grammar.parser import parse_cell
 from kbc_grammar.text import Text
 
 _COUNTER = re.compile(r"(.*?)([0-9]{1,18})")
+_SLIP = 0.75
+"""How alike a new word must be to an old value to be taken for a misspelling of it."""
 
 
 class Admission:
     """Turns what callers say of new cases into rows for one table's file."""
 
-    def __init__(self, knowledge: KnowledgeBase, table: CaseTable, header: Header) -> None:
+    def __init__(self, knowledge: KnowledgeBase, table: CaseTable, header: Header, new_values: bool) -> None:
+        self.new_values = new_values
         self.table, self.declared, reading = table, knowledge.declared, table.reading
         self.required = (*table.inputs, *table.outputs)
         facts = {name: self.declared.get(name, knowledge.facts[name]) for name in self.required}
@@ -143,10 +146,11 @@ class Admission:
             raise refusal
         if text.value in BLANKS:
             return MISSING
-        close = nearest(text.value, fact.values)
-        progress.note(
-            f'"{text.value}" is a new value of {fact.name}', hint=f'"{close}" is an old one' if close else ""
-        )
+        close = nearest(text.value, fact.values, _SLIP)
+        if close and not self.new_values and _is_slip(text.value, close):
+            hint = f'did you mean "{close}"?\nif it is a value of its own, give --new-values'
+            raise KbcError(f'no case has "{text.value}" for {fact.name}', hint=hint)
+        progress.note(f'"{text.value}" is a new value of {fact.name}')
         self.facts[fact.name] = replace(fact, values=(*fact.values, text.value))
         return text.value
 
@@ -165,3 +169,10 @@ class Admission:
             raise KbcError(f"there is a case {name} already", hint=hint)
         self.names[name] = None
         return name
+
+
+def _is_slip(new: str, old: str) -> bool:
+    """`JL304` beside `JL303`, and `vhigh` beside `high`, are values of their own."""
+    return (
+        len(new) > 3 and not re.search(r"\d", new + old) and not new.endswith(old) and not old.endswith(new)
+    )

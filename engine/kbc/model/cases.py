@@ -48,8 +48,12 @@ class Column:
             lows, highs = np.array(parts, dtype=np.float64).T
             codes = np.searchsorted(lows, numbers, side="right") - 1
         else:
-            lows, codes = np.unique(numbers + 0.0, return_inverse=True)
-            lows = lows[~np.isnan(lows)]
+            lows = numbers[~blank] + 0.0
+            if (lows[:-1] < lows[1:]).all():  # The distinct numbers of a long column come in order.
+                codes = np.cumsum(~blank, dtype=np.int32) - 1
+            else:
+                lows, codes = np.unique(numbers + 0.0, return_inverse=True)
+                lows = lows[~np.isnan(lows)]
             highs = np.maximum(np.nextafter(lows, np.inf), lows + 1 if fact.discrete else lows)
         codes[blank] = len(lows)
         return Column(fact, fact.optional or bool(blank.any()), lows, highs), codes.astype(np.int32)

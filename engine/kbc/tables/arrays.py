@@ -91,9 +91,8 @@ def text_bytes(array: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.uint8]]
 
 
 def is_varied(array: pa.Array) -> bool:
-    """Whether the first cells mostly differ, so that little is gained by listing the distinct ones."""
-    some = array[: 16 * SAMPLE]
-    return len(some) > SAMPLE and 2 * len(some.unique()) > len(some)
+    """Whether many of the first cells differ, so that Python would be slow to look at each distinct one."""
+    return len(array[: 8 * SAMPLE].unique()) > SAMPLE // 2
 
 
 def distinct_texts(array: pa.Array) -> tuple[list[str], Codes]:
@@ -116,6 +115,10 @@ def distinct_texts(array: pa.Array) -> tuple[list[str], Codes]:
 
 
 def distinct_numbers(numbers: Numbers) -> tuple[Numbers, Codes]:
+    """The distinct numbers, and each row's index among them. Few are hashed faster, and many sorted faster."""
+    if len(np.unique(numbers[: 64 * SAMPLE])) > 60 * SAMPLE:
+        values, codes = np.unique(numbers, return_inverse=True)
+        return values, codes.astype(np.int32)
     encoded = from_numpy(numbers).dictionary_encode()
     return to_numpy(encoded.dictionary, np.float64), to_numpy(encoded.indices, np.int32)
 
@@ -129,8 +132,10 @@ def _widened(array: pa.Array) -> pa.Array:
 
 
 def sampled(notation: Notation, array: pa.Array) -> Notation:
-    """`notation` with what the first cells of a text column show."""
-    return notation.with_numbers(text for text in array[:SAMPLE].to_pylist() if text and not text.isdigit())
+    """`notation` with what the first cells of a column show, unless it has seen a decimal mark already."""
+    if notation.decimals or not is_text(array.type):
+        return notation
+    return notation.with_numbers(text for text in array[:SAMPLE].to_pylist() if text and not text.isalnum())
 
 
 def are_finite_numbers(array: pa.Array) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -72,17 +72,21 @@ def cases_of(
     reading = _with_fact_names(reading, facts)
     asked = [*reading.decides, *reading.ignore, *filter(None, [reading.id, reading.weight])]
     known = {position: name for name, position in header.find([*asked, *facts], facts.values()).items()}
+    _require_columns(header, known.values(), asked)
     symbolic = {place for place, name in known.items() if name in declared and not declared[name].numeric}
-    columns = _named(gather(header, blocks, symbolic.__contains__), header, known)
-    _require_columns(header, columns, asked)
-    columns = {name: raw for name, raw in columns.items() if name not in reading.ignore}
+    symbolic |= {place for place, name in known.items() if name == reading.id} | header.categories.keys()
+    wanted = [place for place in range(len(header.names)) if known.get(place) not in reading.ignore]
+    columns = _named(gather(header, blocks, wanted, symbolic), header, known)
+    if all(name in asked for name in columns):
+        _refuse_lack_of_facts(header, columns)
     plausibility.refuse_second_header(list(columns.values()))
     plausibility.refuse_totals(list(columns.values()))
     columns, weights = _weighed(columns, reading.weight)
     identifier = columns.pop(reading.id) if reading.id in columns else None
     outputs = reading.decides or tuple(columns)[-1:]
     inputs = [name for name in columns if name not in outputs]
-    _require_facts(header, inputs, outputs, columns)
+    if not inputs:
+        _refuse_lack_of_facts(header, outputs)
     found = _identifiers({name: columns[name] for name in inputs}, columns, [*facts])
     inputs = [name for name in inputs if name not in found]
     identifier = identifier or next((columns[name] for name in found), None)
@@ -127,27 +131,24 @@ def _named(columns: Sequence[RawColumn], header: Header, known: Mapping[int, str
     return named
 
 
-def _require_columns(header: Header, columns: Mapping[str, RawColumn], asked: Sequence[str]) -> None:
+def _require_columns(header: Header, found: Collection[str], asked: Sequence[str]) -> None:
     problems = Problems()
     for name in dict.fromkeys(asked):
-        if name not in columns:
-            hint = did_you_mean(name, columns, "its columns are")
+        if name not in found:
+            hint = did_you_mean(name, filter(None, map(tidy, header.names)), "its columns are")
             problems.add(f'this table has no column "{name}"', header.span(header.line), hint)
         elif asked.count(name) > 1:
             hint = "a column is one of these: a decision, the id, the weight, or ignored"
             problems.add(f"the column {name} is named twice", header.span(header.line), hint)
-    if not problems.found and all(name in asked for name in columns):
-        problems.add("this table has no column left for a fact", header.span(header.line))
     problems.raise_any()
 
 
-def _require_facts(
-    header: Header, inputs: Sequence[str], outputs: Sequence[str], columns: Mapping[str, RawColumn]
-) -> None:
-    if not inputs:
-        hint = "a table of cases has a column for each fact, and one for the decision"
-        hint += "\nits cells are parted by commas, semicolons or tabs" * bool(header.delimiter)
-        raise KbcError(f"this table has no column but {listed(outputs)}", header.span(header.line), hint)
+def _refuse_lack_of_facts(header: Header, columns: Iterable[str]) -> None:
+    hint = "a table of cases has a column for each fact, and one for the decision"
+    hint += "\nits cells are parted by commas, semicolons or tabs" * bool(header.delimiter)
+    raise KbcError(
+        f"this table has no column of facts, only {listed(columns)}", header.span(header.line), hint
+    )
 
 
 def _weighed(columns: dict[str, RawColumn], weight: str | None) -> tuple[dict[str, RawColumn], Counts]:
@@ -194,6 +195,7 @@ def _identifiers(
 def _coded(
     name: str, raw: RawColumn, declared: Mapping[str, Fact], described: Mapping[str, Fact], output: bool
 ) -> Coded:
+    plausibility.refuse_failures(raw)
     fact = declared.get(name) or infer_kind(raw, replace(described.get(name, Fact(name)), values=()), output)
     coded = code_column(raw, fact)
     if output:
@@ -215,29 +217,24 @@ def _assembled(
 
 
 def _outcomes(outputs: Sequence[Coded]) -> tuple[tuple[Fact, ...], tuple[Outcome, ...], Codes]:
-    facts, values = zip(*map(_output, outputs), strict=True)
-    classes = plausibility.row_classes([coded.raw.codes for coded in outputs])
-    examples = np.empty(classes.max() + 1, np.int64)
-    examples[classes] = np.arange(len(classes))
-    cells = [
-        [held[code] for code in coded.raw.codes[examples].tolist()]
-        for held, coded in zip(values, outputs, strict=True)
+    """The outputs, the distinct outcomes, and each row's. Values are looked up for one row of each kind."""
+    facts = tuple(coded.column.fact.as_output() for coded in outputs)
+    kinds = plausibility.row_classes([it.raw.codes if it.column.fact.open else it.codes() for it in outputs])
+    examples = np.zeros(kinds.max() + 1, np.int64)
+    examples[kinds] = np.arange(len(kinds))
+    values = [
+        [_value(fact, coded, code) for code in coded.raw.codes[examples].tolist()]
+        for fact, coded in zip(facts, outputs, strict=True)
     ]
-    outcomes, decisions = code_outcomes(facts, list(zip(*cells, strict=True)))
-    return facts, outcomes, decisions[classes]
+    outcomes, decisions = code_outcomes(facts, list(zip(*values, strict=True)))
+    return facts, outcomes, decisions[kinds]
 
 
-def _output(coded: Coded) -> tuple[Fact, list[Value]]:
-    """An output's fact, and its value in each distinct cell. One with levels is decided by their names."""
-    column, fact, atoms = coded.column, coded.column.fact, coded.atoms.tolist()
-    if column.scale:
-        return fact, [tidy_number(float(column.lows[atom])) for atom in atoms]
-    fact = fact.as_output()
-    listed_values = len(fact.values)
-    return fact, [
-        fact.values[atom] if atom < listed_values else coded.raw.texts[code]
-        for code, atom in enumerate(atoms)
-    ]
+def _value(output: Fact, coded: Coded, code: int) -> Value:
+    atom = int(coded.atoms[code])
+    if coded.column.scale:
+        return tidy_number(float(coded.column.lows[atom]))
+    return output.values[atom] if atom < len(output.values) else coded.raw.texts[code]
 
 
 def _say_tidied(header: Header, coded: Mapping[str, Coded]) -> None:

@@ -18,7 +18,6 @@ from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
-_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,6 @@ def code_column(raw: RawColumn, fact: Fact) -> Coded:
     """Code the cells of a fact. A symbol that lists no values takes those of its cells."""
     if fact.numeric:
         return _code_numbers(raw, fact)
-    if errors := [code for code, text in enumerate(raw.texts) if _SPREADSHEET_ERROR.fullmatch(text)]:
-        hint = "mend the formula that gave it"
-        raise raw.refusal(
-            errors, lambda code: KbcError(f"{raw.texts[code]} is a spreadsheet's error", hint=hint)
-        )
     return _code_listed(raw, fact) if fact.values else _code_found(raw, fact)
 
 

@@ -19,7 +19,10 @@ BLANKS = ("", "?")
 """`missing` in any column."""
 NO_NUMBER = frozenset({*BLANKS, "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "missing", "\\n"})
 """`missing` in a column of numbers or dates, once folded. Among symbols these are values."""
+UNCOMPUTED = "#UNCOMPUTED!"
+"""Stands for a formula in a workbook that was saved without its result."""
 
+_FAILURES = {*(f"#{name}!" for name in ("DIV/0", "VALUE", "REF", "NUM", "NULL", "SPILL", "CALC")), "#NAME?"}
 _WIDE = (*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B))
 _PLAINER = {code: code - 0xFEE0 for code in _WIDE} | dict.fromkeys((0, 0xAD, 0x200B, 0x2060, 0xFEFF))
 _GROUPED = re.compile(
@@ -55,6 +58,28 @@ def tidy(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_PLAINER))
     return " ".join(text.split())[text.startswith(("'=", "'+", "'-", "'@")) :]
+
+
+def tidy_all(texts: list[str]) -> list[str]:
+    """Each text tidied; `texts` itself if one look at them all shows that there is nothing to do."""
+    joined = f"|{'|'.join(texts)}|"
+    plain = (
+        joined.isascii()
+        and joined.isprintable()
+        and not any(map(joined.__contains__, ("| ", " |", "  ", "|'")))
+    )
+    return texts if plain else list(map(tidy, texts))
+
+
+def failure(text: str) -> KbcError | None:
+    """The error for a cell that a spreadsheet's formula left without a value."""
+    if text == UNCOMPUTED:
+        return KbcError(
+            "this formula was never computed", hint="open the workbook in a spreadsheet and save it"
+        )
+    return (
+        KbcError(f"{text} is a spreadsheet's error", hint="mend its formula") if text in _FAILURES else None
+    )
 
 
 def without_stop(text: str) -> str:

@@ -12,7 +12,7 @@ from kbc.model.cases import Cases, Codes, Column
 from kbc.model.values import fold, parse_number
 from kbc.tables.coding import Coded
 from kbc.tables.layout import DECLARE_IT
-from kbc.tables.notation import cell_text, tidy
+from kbc.tables.notation import cell_text, failure, tidy
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
@@ -74,6 +74,15 @@ def _is_sum(raw: RawColumn) -> bool:
         raw.codes
     ]
     return bool(numbers[-1] and np.isclose(numbers[-1], [numbers[:-1].sum()], rtol=1e-4).any())
+
+
+def refuse_failures(raw: RawColumn) -> None:
+    """Cells such as `#DIV/0!`."""
+    texts = raw.values if isinstance(raw.values, list) else []
+    if errors := {
+        code: error for code, text in enumerate(texts) if text[:1] == "#" and (error := failure(text))
+    }:
+        raise raw.refusal(errors, errors.__getitem__)
 
 
 def refuse_undecided(coded: Coded) -> None:
@@ -143,6 +152,8 @@ def row_classes(columns: Sequence[NDArray[np.integer]]) -> NDArray[np.int64]:
         if int(keys.max()) * size >= 1 << 62:
             keys = np.unique(keys, return_inverse=True)[1]
         keys = keys * size + codes
+    if keys.max() <= 4 * len(keys):
+        return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
     return np.unique(keys, return_inverse=True)[1]
 
 

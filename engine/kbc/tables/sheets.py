@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,11 +14,12 @@ from numpy.typing import NDArray
 from kbc import limits
 from kbc.model.cases import Counts, Numbers
 from kbc.tables.layout import Block, Cells, Header
-from kbc.tables.notation import Notation, cell_text, tidy
+from kbc.tables.notation import Notation, cell_text, tidy_all
 from kbc_grammar.diagnostics import Diagnostic, KbcError
 
 MOST_PROBLEMS = 20
 """Of one kind or in one column. Past these, more of the same tell nothing new."""
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,13})(?:\.[0-9]+)?|\??")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class RawColumn:
     position: int
     lines: Counts
     values: list[str] | Numbers
-    """Tidy text; or numbers, with NaN for a blank, if there was nothing else."""
+    """Distinct tidy texts; or, if there was nothing else, numbers, with NaN for a blank."""
     codes: NDArray[np.integer]
     tidied: bool = False
 
@@ -61,9 +63,11 @@ class RawColumn:
         return KbcError(self.header.problem(line, self.position, it.message, it.hint) for line, it in places)
 
 
-def gather(header: Header, blocks: Iterable[Block], as_text: Callable[[int], bool]) -> list[RawColumn]:
-    """All columns, without the empty rows. In a position that is `as_text`, numbers stay text."""
-    pieces: list[list[Cells]] = [[] for _ in header.names]
+def gather(
+    header: Header, blocks: Iterable[Block], wanted: Sequence[int], symbolic: Container[int]
+) -> list[RawColumn]:
+    """The columns at some positions, without the empty rows. In a `symbolic` one, numbers stay text."""
+    piles = {position: _Pile(Notation(header.decimal_comma), position not in symbolic) for position in wanted}
     numbered: list[Counts] = [np.empty(0, np.int64)]
     problems: list[Diagnostic] = []
     for block in blocks:
@@ -75,13 +79,14 @@ def gather(header: Header, blocks: Iterable[Block], as_text: Callable[[int], boo
             np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines, np.int64)
         )
         limits.require(sum(map(len, numbered)), limits.ROWS, "rows", header.span())
-        for position, cells in enumerate(block.columns):
-            pieces[position].append(_piece(cells, as_text(position)))
+        for position, pile in piles.items():
+            pile.add(block.columns[position])
     if problems:
         raise KbcError(problems[:MOST_PROBLEMS])
     all_lines = np.concatenate(numbered)
-    columns = [_joined(header, position, all_lines, pieces.pop(0)) for position in range(len(pieces))]
-    return take_rows(columns, ~_empty_rows(columns, len(all_lines)))
+    columns = [RawColumn(header, position, all_lines, *piles.pop(position).joined()) for position in wanted]
+    columns = [_compact(column) if isinstance(column.values, list) else column for column in columns]
+    return take_rows(columns, ~_empty_rows(columns, len(all_lines))) if columns else []
 
 
 def take_rows(columns: list[RawColumn], kept: NDArray[np.bool_]) -> list[RawColumn]:
@@ -101,14 +106,6 @@ def _empty_rows(columns: Sequence[RawColumn], rows: int) -> NDArray[np.bool_]:
     return empty
 
 
-@dataclass(frozen=True)
-class _Listed:
-    """The cells of one block as distinct texts and codes."""
-
-    texts: list[str]
-    codes: NDArray[np.integer]
-
-
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.integer]]:
     """The text of each distinct cell of a column, and each row's index among them."""
     if not isinstance(cells, list | tuple):
@@ -124,44 +121,62 @@ def _narrow(codes: NDArray[np.integer], values: int) -> NDArray[np.integer]:
     return codes.astype(np.min_scalar_type(values), copy=False)
 
 
-def _piece(cells: Cells, as_text: bool) -> Any:
-    """A block's cells, listed at once to save memory, unless they may turn out to be many plain numbers."""
-    if not as_text and not isinstance(cells, list | tuple):
-        from kbc.tables import arrays
+class _Pile:
+    """The blocks of one column. Each is brought into little room as it comes: as codes, or as numbers."""
 
-        cells = arrays.whole(cells)
-        if arrays.is_numeric(cells.type) or (arrays.is_text(cells.type) and arrays.is_varied(cells)):
-            return cells
-    texts, codes = distinct(cells)
-    return _Listed(texts, _narrow(codes, len(texts)))
+    def __init__(self, notation: Notation, may_be_numbers: bool) -> None:
+        self.notation, self.may_be_numbers = notation, may_be_numbers
+        self.index: dict[str, int] = {}
+        self.pieces: list[NDArray[Any]] = []
+        """Codes of the texts in `index`, or floats."""
+        self.tidied = False
 
+    def add(self, cells: Cells) -> None:
+        if self.may_be_numbers and not isinstance(cells, list | tuple):
+            from kbc.tables import arrays
 
-def _joined(header: Header, position: int, lines: Counts, pieces: list[Any]) -> RawColumn:
-    if any(not isinstance(piece, _Listed) for piece in pieces) and (found := _numbers(header, pieces)):
-        return RawColumn(header, position, lines, found[0], _narrow(found[1], len(found[0])))
-    index: dict[str, int] = {}
-    known: dict[str, int] = {}
-    parts: list[NDArray[np.integer]] = [np.empty(0, np.uint8)]
-    for piece in pieces:
-        texts, codes = (piece.texts, piece.codes) if isinstance(piece, _Listed) else distinct(piece)
-        known |= {text: index.setdefault(tidy(text), len(index)) for text in texts if text not in known}
-        parts.append(np.array([known[text] for text in texts], np.min_scalar_type(len(index))).take(codes))
-    tidied = known.keys() != index.keys()
-    return _compact(RawColumn(header, position, lines, list(index), np.concatenate(parts), tidied))
+            cells = arrays.whole(cells)
+            if arrays.is_numeric(cells.type) or (arrays.is_text(cells.type) and arrays.is_varied(cells)):
+                self.notation = arrays.sampled(self.notation, cells)
+                if (numbers := arrays.plain_numbers(cells, self.notation)) is not None:
+                    self.pieces.append(numbers.copy())  # Arrow's pool would not hand its memory on to NumPy.
+                    return
+        self.pieces.append(self._coded(*distinct(cells)))
 
+    def _coded(self, texts: list[str], codes: NDArray[np.integer]) -> NDArray[np.integer]:
+        index, tidied = self.index, tidy_all(texts)
+        self.tidied |= tidied is not texts and tidied != texts
+        return _narrow(np.array([index.setdefault(text, len(index)) for text in tidied]), len(index)).take(
+            codes
+        )
 
-def _numbers(header: Header, pieces: list[Any]) -> tuple[Numbers, NDArray[np.integer]] | None:
-    from kbc.tables import arrays
+    def joined(self) -> tuple[list[str] | Numbers, NDArray[np.integer], bool]:
+        """The column's values, each row's code, and whether any text was tidied."""
+        numbers = self._listed_numbers() if self.may_be_numbers else None
+        if numbers is not None and any(piece.dtype.kind == "f" for piece in self.pieces):
+            from kbc.tables import arrays
 
-    parts, notation = [], Notation(header.decimal_comma)
-    for piece in pieces:
-        array = arrays.strings(piece.texts) if isinstance(piece, _Listed) else piece
-        if arrays.is_text(array.type) and not notation.decimals:
-            notation = arrays.sampled(notation, array)
-        if (numbers := arrays.plain_numbers(array, notation)) is None:
+            parts = [piece if piece.dtype.kind == "f" else numbers[piece] for piece in self.pieces]
+            values, codes = arrays.distinct_numbers(np.concatenate(parts))
+            return values, _narrow(codes, len(values)), self.tidied
+        pieces = [self._spelled(piece) if piece.dtype.kind == "f" else piece for piece in self.pieces]
+        codes = np.concatenate([np.empty(0, np.uint8), *pieces])
+        return list(self.index) if numbers is None else numbers, codes, self.tidied
+
+    def _listed_numbers(self) -> Numbers | None:
+        """The texts as numbers, if each is one beyond doubt, or blank."""
+        texts = list(self.index)
+        if not all(map(_PLAIN.fullmatch, texts)) or (
+            not self.notation.is_decimal(".") and "." in "".join(texts)
+        ):
             return None
-        parts.append(numbers[piece.codes] if isinstance(piece, _Listed) else numbers)
-    return arrays.distinct_numbers(np.concatenate(parts))
+        return np.array([text.strip("?") or "nan" for text in texts], np.float64)
+
+    def _spelled(self, numbers: Numbers) -> NDArray[np.integer]:
+        """Numbers as text again, for a column in which another block had something else."""
+        values, codes = np.unique(numbers, return_inverse=True)
+        mark = "," if self.notation.is_decimal(",") else "."
+        return self._coded([cell_text(value).replace(".", mark) for value in values.tolist()], codes)
 
 
 def _compact(column: RawColumn) -> RawColumn:

@@ -121,8 +121,7 @@ class _FactReader:
         named = any(parse_number(name) is not None for name in (*fact.levels, *fact.words))
         if fact.kind != "number" or named or not arrays.is_text(cells.type):
             return None
-        if not self.notations[fact.name].decimals:
-            self.notations[fact.name] = arrays.sampled(self.notations[fact.name], cells)
+        self.notations[fact.name] = arrays.sampled(self.notations[fact.name], cells)
         return arrays.plain_numbers(cells, self.notations[fact.name])
 
     def _values(self, fact: Fact, texts: list[str]) -> tuple[list[float | str], dict[int, Diagnostic]]:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import python_calamine as calamine
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import ParseError
 
 from kbc import progress
 from kbc.model.values import fold, tidy_number
 from kbc.tables.layout import HEAD_ROWS, Block, Header, Row, block_of_rows, find_header, is_empty
 from kbc.tables.notation import cell_text
+from kbc.tables.workbook_xml import details_of, require_modest
 from kbc_grammar.diagnostics import KbcError, Span, did_you_mean, listed
 
 
@@ -29,6 +33,7 @@ class Worksheet:
 def read_worksheet(path: Path, sheet: str | None, prefer: str | None = None) -> Worksheet:
     """The sheet `sheet`; if none is named, the one called `prefer`, or else the only one with a table."""
     try:
+        require_modest(path)
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
             names = {fold(name): name for name in book.sheet_names}
             if sheet is not None and fold(sheet) not in names:
@@ -36,10 +41,10 @@ def read_worksheet(path: Path, sheet: str | None, prefer: str | None = None) -> 
                 raise KbcError(f'this workbook has no sheet "{sheet}"', Span(str(path)), hint)
             if name := names.get(fold(sheet or prefer or "")):
                 return _worksheet(path, book, name)
-            visible = calamine.SheetVisibleEnum.Visible
-            shown = [about.name for about in book.sheets_metadata if about.visible == visible]
+            visible = calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet
+            shown = [about.name for about in book.sheets_metadata if (about.visible, about.typ) == visible]
             return _only_table(path, {name: _worksheet(path, book, name) for name in shown})
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError, DefusedXmlException) as error:
         hint = "open it in a spreadsheet and save it again, without a password"
         raise KbcError(f"cannot read this workbook: {error}", Span(str(path)), hint) from None
 
@@ -61,10 +66,15 @@ def _holds_table(sheet: Worksheet) -> bool:
 
 
 def _worksheet(path: Path, book: calamine.CalamineWorkbook, name: str) -> Worksheet:
+    details = details_of(path, name)
     sheet = book.get_sheet_by_name(name)
     grid: list[list[Any]] = sheet.to_python(skip_empty_area=False) if sheet.height else []
+    for (row, column), text in details.failures.items():
+        grid += [[] for _ in range(row + 1 - len(grid))]
+        grid[row] += [""] * (column + 1 - len(grid[row]))
+        grid[row][column] = text
     banners = set()
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or details.merged:
         if top < len(grid) and left < len(grid[top]):
             for cells in grid[top : bottom + 1]:
                 cells[left : right + 1] = [grid[top][left]] * len(cells[left : right + 1])
