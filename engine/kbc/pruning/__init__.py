@@ -1,0 +1,1 @@
+"""Short ordered rule lists for noisy cases, and supervised levels."""

@@ -1,0 +1,331 @@
+"""Kernels that search for the list with the shortest description: its rules, and the cases it gets wrong.
+
+To name `e` wrong cases among `n` takes about `e * log2(n * 2.718 / e)` bits, and their outcomes some more. An
+error is so cheap in a noisy table and dear in a clean one, and one setting serves both.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kbc.jit import kernel, lowest_bit, popcount
+from kbc.model.cases import Counts, Numbers
+from kbc.pruning.bins import Bits, Grid
+from kbc.pruning.boxes import ONE, Bench, chance, grow, mark, price, trim, weigh
+from kbc.pruning.matching import Flags
+
+_ZEAL, _STRICTNESS, _GROWING_RATE = 3.0, 3.0, 0.4
+_TRIES = 2
+"""Rules grown for each place of a first list; three times as many while none gains."""
+# The chances that shape a random change. The result hardly depends on them.
+_INSERT, _NEW_ELSE, _ANEW, _DROP, _WIDE, _NEAR, _LEAVE, _SHARE = 0.25, 0.03, 0.4, 0.3, 0.3, 0.5, 0.2, 0.5
+
+
+class Draft(NamedTuple):
+    """A list of rules in the making. Each rule has a slot, and an order of slots makes a list."""
+
+    tested: Flags
+    admitted: Flags
+    covers: Bits
+    labels: Counts
+    prices: Numbers
+    order: Counts
+    """The number of rules, the outcome of the ELSE, and then the slots."""
+    trial: Counts
+    taken: Flags
+    reaching: Bits
+    """For each place in `trial`, the rows that no earlier rule takes."""
+    right: Bits
+    """For each place in `trial`, the rows that the list from there on gets right."""
+    focus: Bits
+    """The rows that new rules may be made for."""
+    fee: float
+    """The bits that a new rule costs beyond its conditions."""
+    fine: float
+    """The bits that an error costs beyond naming its case."""
+
+
+def new_draft(grid: Grid, most: int) -> Draft:
+    """An empty list with room for `most` rules."""
+    words = len(grid.weights)
+    outcomes = int(np.count_nonzero(grid.classes[:-1].any(axis=1)))
+    return Draft(
+        np.zeros((most, len(grid.bins)), np.bool_),
+        np.empty((most, len(grid.toggles)), np.bool_),
+        np.empty((most, words), np.uint64),
+        np.zeros(most, np.int64),
+        np.zeros(most),
+        np.zeros(most + 2, np.int64),
+        np.zeros(most + 2, np.int64),
+        np.zeros(most, np.bool_),
+        np.empty((most + 1, words), np.uint64),
+        np.empty((most + 1, words), np.uint64),
+        grid.classes[-1].copy(),
+        1.6 + 0.4 * math.log2(outcomes),
+        0.4 + 0.8 * math.log2(max(outcomes - 1, 1)),
+    )
+
+
+@kernel
+def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
+    """A random one of `rows`, or -1."""
+    left = chance(bench.state) * weigh(grid.weights, rows, rows)
+    for w in range(len(rows)):
+        word = rows[w]
+        if left >= grid.weights[w] * popcount(word):
+            left -= grid.weights[w] * popcount(word)
+            continue
+        for _ in range(int(left / grid.weights[w])):
+            word &= word - ONE
+        return 64 * w + lowest_bit(word)
+    return -1
+
+
+@kernel
+def _trace(grid: Grid, draft: Draft) -> float:
+    """Fill `reaching` and `right`, and return the weight of the cases that the trial gets wrong."""
+    trial, reaching, right, covers, classes = (
+        draft.trial,
+        draft.reaching,
+        draft.right,
+        draft.covers,
+        grid.classes,
+    )
+    count, words, every = trial[0], len(grid.weights), len(classes) - 1
+    for w in range(words):
+        reaching[0, w], right[count, w] = classes[every, w], classes[trial[1], w]
+    for place in range(count):
+        slot = trial[2 + place]
+        for w in range(words):
+            reaching[place + 1, w] = reaching[place, w] & ~covers[slot, w]
+    for place in range(count - 1, -1, -1):
+        slot = trial[2 + place]
+        label = draft.labels[slot]
+        for w in range(words):
+            right[place, w] = (covers[slot, w] & classes[label, w]) | (right[place + 1, w] & ~covers[slot, w])
+    wrong = 0.0
+    for w in range(words):
+        wrong += grid.weights[w] * popcount(classes[every, w] & ~right[0, w])
+    return wrong
+
+
+@kernel
+def _gain(grid: Grid, draft: Draft, slot: int, place: int, behind: int) -> float:
+    """The cases won less those lost by a rule at `place`, ahead of the list from `behind` on."""
+    covers, reaching, right, classes, weights = (
+        draft.covers,
+        draft.reaching,
+        draft.right,
+        grid.classes,
+        grid.weights,
+    )
+    label, gain = draft.labels[slot], 0.0
+    for w in range(len(weights)):
+        taken = covers[slot, w] & reaching[place, w]
+        if taken:
+            gain += weights[w] * (popcount(taken & classes[label, w]) - popcount(taken & right[behind, w]))
+    return gain
+
+
+@kernel
+def _remove(trial: Counts, place: int) -> None:
+    trial[0] -= 1
+    for later in range(place, trial[0]):
+        trial[2 + later] = trial[3 + later]
+
+
+@kernel
+def _copy(source: Counts, target: Counts) -> None:
+    for index in range(source[0] + 2):
+        target[index] = source[index]
+
+
+@kernel
+def _store(grid: Grid, bench: Bench, draft: Draft, slot: int, label: int) -> None:
+    for fact in range(len(bench.tested)):
+        draft.tested[slot, fact] = bench.tested[fact]
+        for b in range(grid.starts[fact], grid.starts[fact + 1] if bench.tested[fact] else 0):
+            draft.admitted[slot, b] = bench.admitted[b]
+    for w in range(len(bench.inside)):
+        draft.covers[slot, w] = bench.inside[w]
+    draft.labels[slot], draft.prices[slot] = label, draft.fee + price(grid, bench.tested, bench.admitted)
+
+
+@kernel
+def _stake(grid: Grid, bench: Bench, draft: Draft, place: int, label: int, greedy: bool, wary: bool) -> None:
+    """What a rule at `place` stands to win and to lose.
+
+    `greedy` counts as wins the rows that later rules get right anyway.
+    `wary` counts as losses those that they get wrong anyway.
+    """
+    stakes, reaching, right, classes = bench.stakes, draft.reaching, draft.right, grid.classes
+    for w in range(stakes.shape[1]):
+        own, others = reaching[place, w] & classes[label, w], reaching[place, w] & ~classes[label, w]
+        stakes[0, w] = own if greedy else own & ~right[place, w]
+        stakes[1, w] = others if wary else others & right[place, w]
+
+
+@kernel
+def _rate(draft: Draft, total: float, wrong: float) -> float:
+    """The cases that one bit is worth: the slope of `_length`, inverted."""
+    return 1 / (math.log2((total + 1) / (wrong + 1)) + draft.fine)
+
+
+@kernel
+def _length(draft: Draft, total: float, wrong: float) -> float:
+    bits = (wrong + 1) * (math.log2((total + 1) * math.e / (wrong + 1)) + draft.fine)
+    for place in range(draft.trial[0]):
+        bits += draft.prices[draft.trial[2 + place]]
+    return bits
+
+
+@kernel
+def _sweep(grid: Grid, draft: Draft, rate: float) -> float:
+    """Drop the rules that do not pay for themselves, and return the weight of the cases then wrong."""
+    trial = draft.trial
+    wrong = _trace(grid, draft)
+    for place in range(trial[0] - 1, -1, -1):
+        slot = trial[2 + place]
+        if _gain(grid, draft, slot, place, place + 1) <= rate * draft.prices[slot]:
+            _remove(trial, place)
+            wrong = _trace(grid, draft)
+    return wrong
+
+
+@kernel
+def _commonest(grid: Grid, rows: Bits) -> int:
+    most, commonest = -1.0, 0
+    for label in range(len(grid.classes) - 1):
+        weight = weigh(grid.weights, rows, grid.classes[label])
+        if weight > most:
+            most, commonest = weight, label
+    return commonest
+
+
+@kernel
+def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) -> None:
+    """Write a first list by separate and conquer. Outcome `spared`, if there is one, is left to the ELSE."""
+    order, reaching, classes = draft.order, draft.reaching, grid.classes
+    total = weigh(grid.weights, classes[-1], classes[-1])
+    first, lost = np.int64(0), 0.0
+    left, seeds = reaching[0], reaching[1]
+    for w in range(len(left)):
+        left[w] = classes[-1, w]
+    while order[0] < len(draft.labels) - 2 and bench.state[1] < budget:
+        slot, best, losses = order[0], 0.0, 0.0
+        order[1] = _commonest(grid, left) if spared < 0 else spared
+        wrong = weigh(grid.weights, left, left) - weigh(grid.weights, left, classes[order[1]])
+        rate = _rate(draft, total, (lost + wrong) / 2)
+        for attempt in range(3 * _TRIES):
+            if wrong == 0 or (best > 0 and attempt >= _TRIES):
+                break
+            for w in range(len(left)):
+                seeds[w] = left[w] if spared < 0 else left[w] & ~classes[spared, w]
+            seed = _pick(grid, bench, seeds)
+            label = np.int64(grid.labels[seed])
+            _stake(grid, bench, draft, first, label, np.bool_(True), np.bool_(True))
+            for fact in range(len(bench.tested)):
+                bench.tested[fact] = False
+            grow(grid, bench, seed, 1 + _ZEAL * chance(bench.state), _STRICTNESS, _GROWING_RATE * rate, 1.0)
+            trim(grid, bench, _STRICTNESS, rate)
+            loses = weigh(grid.weights, bench.stakes[1], bench.inside)
+            gain = weigh(grid.weights, bench.stakes[0], bench.inside) - _STRICTNESS * loses
+            gain -= rate * (draft.fee + price(grid, bench.tested, bench.admitted))
+            if gain > best:
+                best, losses = gain, loses
+                _store(grid, bench, draft, slot, label)
+        if best == 0 or draft.prices[slot] == draft.fee:
+            break
+        for w in range(len(left)):
+            left[w] &= ~draft.covers[slot, w]
+        order[2 + slot], order[0], lost = slot, slot + 1, lost + losses
+    order[1] = _commonest(grid, left)
+
+
+@kernel
+def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
+    """Change the trial at random: add a rule for a case that it gets wrong, or take one out and fit it anew."""
+    trial, state, tested = draft.trial, bench.state, bench.tested
+    place, old = int(chance(state) * trial[0]), -1
+    if trial[0] and chance(state) > _INSERT:
+        old = trial[2 + place]
+        _remove(trial, place)
+        if chance(state) < _NEW_ELSE:
+            trial[1] = draft.labels[old]
+            old = -1
+    _trace(grid, draft)
+    for w in range(len(bench.inside)):
+        bench.inside[w] = draft.focus[w] & ~draft.right[0, w]
+        if old >= 0:
+            bench.inside[w] &= draft.covers[old, w] & draft.reaching[place, w]
+    seed = _pick(grid, bench, bench.inside)
+    if seed < 0:
+        return
+    label, anew = np.int64(grid.labels[seed]), old < 0 or chance(state) < _ANEW
+    if old < 0 or chance(state) < _NEAR:
+        place = 0
+        while place < trial[0] and draft.reaching[place + 1, seed // 64] >> np.uint64(seed % 64) & ONE:
+            place += 1
+        if chance(state) > _NEAR:
+            place = int(chance(state) * (place + 1))
+    for fact in range(len(tested)):
+        tested[fact] = not anew and draft.tested[old, fact] and chance(state) > _DROP
+        if tested[fact]:
+            for b in range(grid.starts[fact], grid.starts[fact + 1]):
+                bench.admitted[b] = draft.admitted[old, b]
+            mark(grid, bench, fact)
+    _stake(grid, bench, draft, place, label, chance(state) < _WIDE, chance(state) < _WIDE)
+    strictness = 1 + _STRICTNESS * chance(state) ** 2
+    grow(grid, bench, seed, 1 + _ZEAL * chance(state), strictness, _GROWING_RATE * rate, _SHARE)
+    trim(grid, bench, strictness, rate * chance(state))
+    _store(grid, bench, draft, slot, label)
+    best = -math.inf
+    for other in range(trial[0] + 1):
+        gain = _gain(grid, draft, slot, other, other) + chance(state) / 2
+        if gain > best:
+            best, place = gain, other
+    if chance(state) > _LEAVE:
+        _stake(grid, bench, draft, place, label, np.bool_(False), np.bool_(False))
+        trim(grid, bench, 1.0, rate)
+        _store(grid, bench, draft, slot, label)
+    if draft.prices[slot] == draft.fee:  # With no condition left, it is an ELSE.
+        trial[0], trial[1] = place, label
+        return
+    for later in range(trial[0], place, -1):
+        trial[2 + later] = trial[1 + later]
+    trial[2 + place] = slot
+    trial[0] += 1
+
+
+@kernel
+def anneal(grid: Grid, bench: Bench, draft: Draft, moves: int, heat: float, budget: int) -> float:
+    """Try `moves` changes, and return the length in bits. One that adds `heat` bits passes one time in e."""
+    order, trial, taken = draft.order, draft.trial, draft.taken
+    total = weigh(grid.weights, grid.classes[-1], grid.classes[-1])
+    _copy(order, trial)
+    wrong = _sweep(grid, draft, _rate(draft, total, _trace(grid, draft)))
+    length = _length(draft, total, wrong)
+    _copy(trial, order)
+    for _ in range(moves):
+        if bench.state[1] > budget or order[0] >= len(taken) - 1:
+            break
+        bench.state[1] += 3 * (order[0] + 4) * len(grid.weights)
+        for slot in range(order[0] + 1):
+            taken[slot] = False
+        for place in range(order[0]):
+            taken[order[2 + place]] = True
+        free = np.int64(0)
+        while taken[free]:
+            free += 1
+        _copy(order, trial)
+        rate = _rate(draft, total, wrong)
+        _refit(grid, bench, draft, free, rate)
+        errors = _sweep(grid, draft, rate)
+        bits = _length(draft, total, errors)
+        if bits <= length - heat * math.log(chance(bench.state)):
+            length, wrong = bits, errors
+            _copy(trial, order)
+    return length

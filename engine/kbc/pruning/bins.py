@@ -1,0 +1,204 @@
+"""Cases as the search sees them: a few bins for each fact, and a bitset of rows for each bin."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kbc.model.cases import Cases, Codes, Column, Counts, Numbers
+from kbc.pruning.matching import Atoms, Flags
+
+Bits: TypeAlias = NDArray[np.uint64]
+
+RUN, FEW, MANY = range(3)
+"""What a condition admits: a run of bins; any of them; or any, where listing most would be unreadable."""
+
+# In bits: a condition, each halving of the facts, and for a bound or a value each halving of its choices.
+_CONDITION, _FACT, _BOUND, _VALUE = 1.6, 0.8, 0.4, 0.6
+_BINS = (24, 128)
+_FEW_SYMBOLS = 16
+_MOST_SYMBOLS = 2_000
+_MOST_BITS = 1 << 31
+
+
+class Grid(NamedTuple):
+    """Rows in words of 64. The rows of one word weigh the same, so a weighted count is a sum of popcounts."""
+
+    bins: NDArray[np.uint32]
+    """Of shape (facts, rows). Bins are numbered through all facts."""
+    starts: Counts
+    """Fact `f` has the bins `starts[f] <= b < starts[f + 1]`."""
+    ends: Counts
+    """A bin from `ends[f]` on stands apart: `missing` beside a run, or symbols too rare to be named."""
+    kinds: Counts
+    prices: Numbers
+    """For each fact, the bits that it costs to name it, and to name each bound or value."""
+    toggles: Bits
+    """Of shape (bins + 1, words). Within a fact, `toggles[a] ^ toggles[b]` are the rows of bins `a..b-1`."""
+    classes: Bits
+    """The rows of each outcome, and last all rows."""
+    labels: Codes
+    weights: Numbers
+    """Of each word."""
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A grid, and the way back from it to the cases."""
+
+    grid: Grid
+    lookups: Mapping[int, Codes]
+    """For each of the grid's facts, by its column, the bin of each atom, counted from the fact's first."""
+    rows: Counts
+    """The case that each of the grid's rows stands for."""
+
+    def pack(self, chosen: Flags) -> Bits:
+        """Some of the cases as a bitset."""
+        return np.asarray(_packed(chosen[self.rows]) & self.grid.classes[-1])
+
+    def atoms(self, tested: Flags, admitted: Flags) -> Atoms:
+        """A box of bins as atoms. A symbol that no case has is in no bin."""
+        starts = self.grid.starts
+        return {
+            f: np.append(admitted[starts[place] : starts[place + 1]], False)[lookup]
+            for place, (f, lookup) in enumerate(self.lookups.items())
+            if tested[place]
+        }
+
+    def approximate(self, atoms: Atoms, tested: Flags, admitted: Flags) -> None:
+        """Write a box of atoms to `tested` and `admitted`, as the bins that it touches."""
+        grid = self.grid
+        for place, (f, lookup) in enumerate(self.lookups.items()):
+            if f in atoms:
+                start, stop = grid.starts[place : place + 2]
+                tested[place] = True
+                admitted[start:stop] = np.isin(np.arange(stop - start), lookup[atoms[f]])
+                admitted[grid.ends[place] : stop] &= grid.kinds[place] == RUN
+
+
+def bin_cases(cases: Cases, facts: Sequence[int]) -> Binned:
+    """The grid of some facts. It is the same for any order of rows, and for repeats as for weights."""
+    rows, weights = _distinct(cases, facts)
+    found = {f: _binning(cases, f) for f in facts}
+    facts = [f for f in facts if found[f].size > 1]
+    binnings = [found[f] for f in facts]
+    starts = np.cumsum([0, *(binning.size for binning in binnings)])
+    rows, weights, real = _in_words(*_thinned(cases, rows, weights, _MOST_BITS // (int(starts[-1]) + 64)))
+    everything = _packed(real)
+    bins = np.empty((len(facts), len(rows)), np.uint32)
+    toggles = np.zeros((starts[-1] + 1, len(weights)), np.uint64)
+    for f, binning, start, out in zip(facts, binnings, starts.tolist(), bins, strict=False):
+        out[:] = local = binning.lookup[cases.codes[f][rows]]
+        out += start
+        toggles[start + 1 : start + binning.size + 1] = _rows_by_code(local, binning.size) & everything
+    labels = cases.decisions[rows]
+    naming = _CONDITION + _FACT * math.log2(max(len(facts), 1))
+    grid = Grid(
+        bins,
+        starts,
+        starts[:-1] + np.array([binning.regular for binning in binnings], np.int64),
+        np.array([binning.kind for binning in binnings], np.int64),
+        np.array([(naming, binning.price) for binning in binnings]).reshape(-1, 2),
+        np.bitwise_xor.accumulate(toggles, out=toggles),
+        np.vstack([_rows_by_code(labels, len(cases.outcomes)) & everything, everything]),
+        labels,
+        weights,
+    )
+    return Binned(grid, {f: found[f].lookup for f in facts}, rows)
+
+
+class _Binning(NamedTuple):
+    lookup: Codes
+    regular: int
+    size: int
+    kind: int
+    price: float
+
+
+def _binning(cases: Cases, f: int) -> _Binning:
+    column = cases.columns[f]
+    counts = np.bincount(cases.codes[f], cases.weights, column.size).astype(np.float64, copy=False)
+    ordered = column.fact.numeric or (column.fact.ordered and not column.fact.open)
+    return _runs(column, counts) if ordered else _symbols(counts)
+
+
+def _runs(column: Column, counts: Numbers) -> _Binning:
+    """Bins of about equal weight. `cuts.py` later moves each bound to its exact place."""
+    real = counts[: column.real]
+    most = min(max(math.isqrt(int(real.sum())) // 2, _BINS[0]), _BINS[1])
+    seen = np.flatnonzero(real)
+    place = np.arange(len(seen))
+    if len(seen) > most:  # Half by weight and half by rank, so that one common value takes few bins.
+        weight = real[seen]
+        place = (((weight.cumsum() - weight / 2) / weight.sum() + place / len(seen)) * (most / 2)).astype(int)
+    first = np.zeros(column.size, np.int32)
+    first[seen[1:][place[1:] != place[:-1]]] = 1
+    lookup = first.cumsum(dtype=np.int32)
+    regular = int(lookup[-1]) + 1
+    lookup[column.real :] = regular
+    size = regular + bool(counts[column.real :].any())
+    return _Binning(lookup, regular, size, RUN, _BOUND * math.log2(max(regular, 2)))
+
+
+def _symbols(counts: Numbers) -> _Binning:
+    """A bin for each symbol. Of many symbols, those that occur once are codes, which no rule names."""
+    named = np.flatnonzero(counts)
+    seen = len(named)
+    if seen > _FEW_SYMBOLS:
+        named = np.sort(
+            np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 1), _MOST_SYMBOLS)]
+        )
+    lookup = np.full(len(counts), len(named), np.int32)
+    lookup[named] = np.arange(len(named))
+    kind = MANY if seen > _FEW_SYMBOLS else FEW
+    return _Binning(lookup, len(named), len(named) + (len(named) < seen), kind, _VALUE * math.log2(seen))
+
+
+def _distinct(cases: Cases, facts: Sequence[int]) -> tuple[Counts, Counts]:
+    """One row for each distinct case, sorted by outcome and then by facts, and the weight of its like."""
+    key, room = cases.decisions.astype(np.int64), len(cases.outcomes)
+    for f in facts:
+        size = cases.columns[f].size
+        if room * size >= 1 << 62:
+            kept, key = np.unique(key, return_inverse=True)
+            room = len(kept)
+            if room == len(cases):
+                break
+        key, room = key * size + cases.codes[f], room * size
+    order = np.argsort(key)
+    firsts = np.flatnonzero(np.diff(key[order], prepend=-1))
+    return order[firsts], np.add.reduceat(cases.weights[order], firsts)
+
+
+def _thinned(cases: Cases, rows: Counts, weights: Counts, most: int) -> tuple[Counts, Counts]:
+    """About `most` of the rows, where the bitsets of all would not fit in memory."""
+    if len(rows) <= most:
+        return rows, weights
+    kept = np.random.default_rng(0).binomial(weights, most / weights.sum())
+    return rows[kept > 0], kept[kept > 0]
+
+
+def _in_words(rows: Counts, weights: Counts) -> tuple[Counts, Numbers, Flags]:
+    """Rows, the weight of each word, and which rows are no padding. A weight is split into powers of two."""
+    powers = [1 << bit for bit in range(int(weights.max()).bit_length())]
+    groups = [rows[weights & power > 0] for power in powers]
+    words = [-(-len(group) // 64) for group in groups]
+    padded = np.full(64 * sum(words), -1)
+    for group, start in zip(groups, np.cumsum([0, *words]), strict=False):
+        padded[64 * start :][: len(group)] = group
+    return np.where(padded < 0, rows[0], padded), np.repeat(np.array(powers, np.float64), words), padded >= 0
+
+
+def _packed(flags: Flags) -> Bits:
+    return np.packbits(flags, axis=-1, bitorder="little").view("<u8").astype(np.uint64, copy=False)
+
+
+def _rows_by_code(codes: Codes, size: int) -> Bits:
+    block = max(1, (1 << 22) // len(codes))
+    wanted = np.arange(size, dtype=np.int32)[:, None]
+    return np.concatenate([_packed(codes == wanted[at : at + block]) for at in range(0, size, block)])

@@ -1,0 +1,107 @@
+"""The schedule of the search: a few first lists, the best of which is annealed; or the repair of a list."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbc import jit, progress
+from kbc.model.cases import Codes
+from kbc.pruning.annealing import Draft, anneal, conquer, new_draft
+from kbc.pruning.bins import Binned
+from kbc.pruning.boxes import Bench, new_bench, price
+from kbc.pruning.matching import Clause, Flags, cover
+
+_MOST_RULES = 2_000
+_TRIAL_MOVES, _MOVES, _REPAIR_MOVES = 5, 8, 10
+"""For each rule: to compare first lists, at each heat, and to repair a list."""
+_HEATS = (4.0, 3.2, 2.4, 1.6, 0.8, 0.0)
+_STEPS = (200_000_000, 5_000, 6_000_000_000)
+"""The budget: so many steps, so many more for each cell of the table, and at most so many."""
+_MARGIN = 6.0
+"""The bits by which a new rule must outdo its price before it may disturb a list that an expert knows."""
+
+
+class Found(NamedTuple):
+    clauses: list[Clause]
+    """The ELSE stands last."""
+    length: float
+    """In bits."""
+
+
+def fresh_list(binned: Binned) -> Found:
+    """The shortest description that the search finds from nothing."""
+    grid, bench, budget = binned.grid, new_bench(binned.grid), _budget(binned)
+    start, improve = jit.choose(conquer, _work(binned)), jit.choose(anneal, _work(binned))
+    sizes = np.bitwise_count(grid.classes[:-1]) @ grid.weights
+    spared = [-1, *np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 2)].tolist()]
+    with progress.task("Searching for a short list", len(spared) + len(_HEATS)) as advance:
+        firsts = []
+        for outcome in spared:
+            if firsts and bench.state[1] > budget // 3:
+                break
+            draft = new_draft(grid, min(grid.bins.shape[1], _MOST_RULES))
+            start(grid, bench, draft, outcome, budget)
+            moves = _TRIAL_MOVES * _size(draft)
+            firsts.append((improve(grid, bench, draft, moves, 0.0, _share(bench, budget, 12)), draft))
+            advance(1)
+        length, draft = min(firsts, key=lambda first: first[0])
+        best = Found(_clauses(binned, draft), length)
+        if bench.state[1] > budget or draft.order[0] >= _MOST_RULES - 2:
+            progress.note("the search for a short list ended at its budget, so a better list may exist")
+        for done, heat in enumerate(_HEATS):
+            until = _share(bench, budget, len(_HEATS) - done)
+            length = improve(grid, bench, draft, _MOVES * _size(draft), heat, until)
+            advance(1)
+    return Found(_clauses(binned, draft), length) if length < best.length else best
+
+
+def repaired_list(binned: Binned, codes: Codes, clauses: Sequence[Clause], focus: Flags) -> Found:
+    """The list with new rules for cases in `focus`. An old rule costs nothing, and stays while it gains."""
+    grid, bench, count = binned.grid, new_bench(binned.grid), len(clauses) - 1
+    draft = new_draft(grid, count + min(grid.bins.shape[1], _MOST_RULES))
+    draft.order[: count + 2] = count, clauses[-1].label, *range(count)
+    for slot, clause in enumerate(clauses[:-1]):
+        binned.approximate(clause.atoms, draft.tested[slot], draft.admitted[slot])
+        draft.covers[slot], draft.labels[slot] = binned.pack(cover(codes, clause.atoms)), clause.label
+    wary = draft._replace(focus=binned.pack(focus), fee=draft.fee + _MARGIN)
+    improve = jit.choose(anneal, _work(binned) / 4)
+    length = improve(grid, bench, wary, _REPAIR_MOVES * _size(draft), 0.0, _budget(binned) // 8)
+    found = _clauses(binned, draft)
+    for place, slot in enumerate(_slots(draft)):
+        if draft.prices[slot]:
+            length -= _MARGIN
+        else:
+            found[place] = clauses[slot]
+            length += draft.fee + price(grid, draft.tested[slot], draft.admitted[slot])
+    return Found(found, length)
+
+
+def _slots(draft: Draft) -> list[int]:
+    return list(draft.order[2:][: draft.order[0]].tolist())
+
+
+def _clauses(binned: Binned, draft: Draft) -> list[Clause]:
+    rules = (
+        Clause(binned.atoms(draft.tested[s], draft.admitted[s]), int(draft.labels[s])) for s in _slots(draft)
+    )
+    return [*rules, Clause({}, int(draft.order[1]), {})]
+
+
+def _size(draft: Draft) -> int:
+    return int(draft.order[0]) + 3
+
+
+def _work(binned: Binned) -> float:
+    return 500 * binned.grid.bins.size
+
+
+def _budget(binned: Binned) -> int:
+    return min(_STEPS[0] + _STEPS[1] * binned.grid.bins.size, _STEPS[2])
+
+
+def _share(bench: Bench, budget: int, parts: int) -> int:
+    """The count of steps at which one of `parts` equal shares of the budget's rest is spent."""
+    return int(bench.state[1] + (budget - bench.state[1]) // parts)
