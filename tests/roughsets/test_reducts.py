@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kbc import jit
-from kbc.roughsets import partitions, searches
+from kbc.roughsets import discernibility, partitions, searches
 from kbc.roughsets.classes import classes_of
 from kbc.roughsets.reducts import beta_reducts, cheapest_reducts, find_reducts, shortest_reducts, unseparated
 from kbc_grammar.diagnostics import KbcError
@@ -43,6 +43,15 @@ def test_the_routes_agree_on_tables_with_hundreds_of_clauses(seed, monkeypatch):
         interpreted = find_reducts(table, None, "kernel")
     assert len(interpreted.reducts) > 100
     assert interpreted.reducts == find_reducts(table, None, "sympy").reducts
+
+
+@settings(max_examples=40)
+@given(definitions.tables(facts=(3, 5), rows=(4, 8), boxes=True))
+def test_clauses_of_boxes_need_not_be_absorbed(rows):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(discernibility, "_ABSORBED_MOST", 0)
+        for method in ("sympy", "kernel"):
+            assert find_reducts(classes(rows), method=method).reducts == named(definitions.reducts(rows))
 
 
 def test_more_clauses_than_the_first_arrays_hold():
@@ -195,7 +204,7 @@ def test_sympy_takes_hand_sized_tables_and_refuses_hopeless_ones():
     large = classes(random_rows(0, 100, 22))
     with jit.forced(True):
         assert find_reducts(large).method == "kernel"
-        with pytest.raises(KbcError, match="too large"):
+        with pytest.raises(KbcError, match="too many reducts for SymPy"):
             find_reducts(large, method="sympy")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +12,7 @@ from kbc.cli.options import AS_FOUND, Json, TableFile
 from kbc.cli.terminal import say, say_json, say_table
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.model.spelling import spell_value
-from kbc_grammar.diagnostics import KbcError, braced, counted
+from kbc_grammar.diagnostics import KbcError, braced, counted, printable
 
 if TYPE_CHECKING:
     from kbc.model.knowledge import CaseTable
@@ -85,7 +85,8 @@ def reducts(
 def _show(table: CaseTable, exact: Analysis, beta: Analysis | None) -> None:
     cases, classes = counted(int(table.cases.weights.sum()), "case"), len(exact.found.classes)
     say(f"{table.name}: {cases}, {counted(len(exact.facts), 'fact')}, {classes:,} distinct", "bold")
-    say_table([*_reducts(exact, ""), *_contradictions(table, exact)])
+    _show_reducts(exact, "")
+    _show_contradictions(table, exact)
     _show_approximations(table, exact)
     say()
     ranked = sorted(exact.significance.items(), key=lambda item: -item[1])
@@ -95,23 +96,21 @@ def _show(table: CaseTable, exact: Analysis, beta: Analysis | None) -> None:
     say_table([("fact", "significance"), *rows, *[(f"({len(idle):,} others)", "0")] * bool(idle)])
     if beta:
         say(f"\nat precision β = {beta.precision}", "bold")
-        say_table(_reducts(beta, "β-"))
+        _show_reducts(beta, "β-")
         _show_approximations(table, beta)
 
 
-def _reducts(analysis: Analysis, prefix: str) -> Iterator[tuple[str, str]]:
-    yield f"{prefix}core", braced(analysis.core)
-    lines = [braced(reduct) for reduct in analysis.reducts]
+def _show_reducts(analysis: Analysis, prefix: str) -> None:
+    _headed(f"{prefix}core", [braced(analysis.core)])
+    _headed(f"{prefix}reducts", map(braced, analysis.reducts))
     if analysis.count is None:
-        lines.append("the list is incomplete: there are too many to find them all")
+        _headed("", ["the list is incomplete: there are too many to find them all"])
+        _headed("shortest", _best(analysis.shortest))
     elif not analysis.complete:
-        lines.append(f"and {analysis.count - len(analysis.reducts):,} more: --all lists them")
-    yield from _headed(f"{prefix}reducts", lines)
-    if analysis.count is None:
-        yield from _headed("shortest", _best(analysis.shortest))
+        _headed("", [f"and {analysis.count - len(analysis.reducts):,} more: --all lists them"])
     if analysis.priced:
-        yield from _headed("cheapest", _best(analysis.cheapest))
-    yield f"{prefix}dependency", f"{analysis.dependency():.6g}"
+        _headed("cheapest", _best(analysis.cheapest))
+    _headed(f"{prefix}dependency", [f"{analysis.dependency():.6g}"])
 
 
 def _best(optimal: Optimal) -> list[str]:
@@ -119,15 +118,15 @@ def _best(optimal: Optimal) -> list[str]:
     return [braced(reduct) for reduct in optimal.reducts[:_TIES_LISTED]] + doubt
 
 
-def _contradictions(table: CaseTable, analysis: Analysis) -> Iterator[tuple[str, str]]:
+def _show_contradictions(table: CaseTable, analysis: Analysis) -> None:
     from kbc.roughsets.classes import contradictions
 
     found, count = contradictions(analysis.found.classes, _LISTED)
-    pairs = (zip(group.lines, group.outcomes, strict=True) for group in found)
     lines = [
-        "; ".join(f"line {line}: {_spelled(table, outcome)}" for line, outcome in pair) for pair in pairs
+        "; ".join(f"line {line}: {_spelled(table, outcome)}" for line, outcome in zip(*group, strict=True))
+        for group in found
     ]
-    return _headed("contradictions", lines + [f"and {count - len(found):,} more"] * (count > len(found)))
+    _headed("contradictions", lines + [f"and {count - len(found):,} more"] * (count > len(found)))
 
 
 def _show_approximations(table: CaseTable, analysis: Analysis) -> None:
@@ -144,5 +143,7 @@ def _spelled(table: CaseTable, outcome: Outcome) -> str:
     return ", ".join(map(spell_value, table.cases.outputs, outcome))
 
 
-def _headed(title: str, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    return ((title * (not place), line) for place, line in enumerate(lines))
+def _headed(title: str, lines: Iterable[str]) -> None:
+    """Print lines one by one, since there may be millions."""
+    for place, line in enumerate(lines):
+        say(f"  {title * (not place):{len('contradictions')}}  {printable(line)}")

@@ -20,6 +20,9 @@ from kbc_grammar.diagnostics import Span
 Box: TypeAlias = tuple[int, ...]
 """A mask of atoms for each fact."""
 
+_PIECES = "pieces of overlapping cases"
+_HINT = "rows with sets or - that decide differently overlap in too many ways: make them disjoint"
+
 
 def split_boxes(
     cases: Cases, codes: Codes, members: Counts, starts: Counts
@@ -31,6 +34,7 @@ def split_boxes(
     pieces: dict[Box, set[int]] = {}
     for piece, sources in _pieces(boxes, outcomes, cases.file):
         pieces.setdefault(piece, set()).update(sources)
+        limits.require(len(pieces) - len(boxes), limits.BOX_PIECES, _PIECES, Span(cases.file), _HINT)
     ordered = sorted(pieces)
     groups = [np.concatenate([rows[source] for source in pieces[piece]]) for piece in ordered]
     coded = [_coded(column, [piece[f] for piece in ordered]) for f, column in enumerate(cases.columns)]
@@ -68,8 +72,7 @@ def _pieces(
             inside, outside = _parted(part, boxes[by])
             found += [(piece, sources) for piece in outside] + [(piece, (*sources, by)) for piece in inside]
         cuts += len(found)
-        hint = "rows with sets or - that decide differently overlap in too many ways: make them disjoint"
-        limits.require(cuts, limits.BOX_CUTS, "pieces of overlapping cases", Span(file), hint)
+        limits.require(cuts, limits.BOX_CUTS, _PIECES, Span(file), _HINT)
         return found
 
     for index, met in enumerate(_overlaps(boxes)):

@@ -107,8 +107,11 @@ def classes_of(cases: Cases, facts: Sequence[int] | None = None) -> Classes:
     """The classes of rows that no fact tells apart; or none of `facts`, which are indices of columns."""
     if facts is not None:
         cases = replace(cases, columns=tuple(cases.columns[f] for f in facts), codes=cases.codes[list(facts)])
-    members, starts = runs(row_keys(cases.codes, [c.size + len(c.sets) for c in cases.columns], len(cases)))
-    columns, codes = cases.columns, cases.codes.take(members[starts[:-1]], axis=1)
+    columns, sizes = cases.columns, [column.size + len(column.sets) for column in cases.columns]
+    members, starts = runs(row_keys(cases.codes, sizes, len(cases)))
+    firsts, codes = members[starts[:-1]], np.empty((len(columns), len(starts) - 1), dtype=np.int32)
+    for fact, size in enumerate(sizes):  # Picking from a narrow copy misses the cache far less often.
+        codes[fact] = cases.codes[fact].astype(np.min_scalar_type(size)).take(firsts)
     if cases.boxed:
         columns, codes, members, starts = split_boxes(cases, codes, members, starts)
     decisions, sets = _generalized(cases.decisions[members], starts, len(cases.outcomes))

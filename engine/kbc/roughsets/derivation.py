@@ -9,7 +9,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from kbc.model.cases import Counts
-from kbc.model.spelling import spell_entry, spell_name, spell_value
+from kbc.model.spelling import spell_condition, spell_entry, spell_name, spell_value
 from kbc.roughsets import bitsets, symbolic
 from kbc.roughsets.bitsets import Sets
 from kbc.roughsets.classes import Classes, classes_of
@@ -108,17 +108,19 @@ def _core_values(found: Reducts, reduct: Sequence[int]) -> Step:
     whole, names = found.classes, [found.classes.cases.facts[fact] for fact in reduct]
     classes = classes_of(whole.cases, reduct)
     matrix = Matrix(classes.codes, classes.decisions, classes.columns)
-    shown, everyone = classes.as_written[:CLASSES_SHOWN], np.arange(len(classes))
+    shown = classes.as_written[:CLASSES_SHOWN]
     rows = [["lines", *(spell_name(column.fact) for column in classes.columns), _outputs(classes)]]
     merged: dict[tuple[str, str], list[int]] = {}
     for index in shown:
-        clauses = matrix.clauses(np.column_stack([everyone, np.full_like(everyone, index)])).absorbed()
+        clauses = matrix.rows([index])
         core = {clause[0] for clause in bitsets.members(clauses.sets, range(len(names))) if len(clause) == 1}
         codes = zip(classes.columns, classes.codes[:, index].tolist(), strict=True)
-        values = [spell_entry(column.fact, column.entry(code)) for column, code in codes]
-        cells = [value if fact in core else "*" for fact, value in enumerate(values)]
+        entries = [(column.fact, column.entry(code)) for column, code in codes]
+        cells = [spell_entry(*entry) if fact in core else "*" for fact, entry in enumerate(entries)]
         rows.append([listed(classes.lines(index), 6), *cells, _outcomes(classes, index)])
-        for premise in _premises(clauses, [f"{n} = {v}" for n, v in zip(rows[0][1:], values, strict=False)]):
+        for premise in _premises(
+            clauses, [spell_condition(fact, fact.cell(entry)) for fact, entry in entries]
+        ):
             merged.setdefault((premise, rows[-1][-1]), []).extend(classes.lines(index))
     rules = [["IF", f"THEN {_outputs(classes)}", "lines"]]
     rules += [[*rule, listed(sorted(set(lines)), 6)] for rule, lines in merged.items()]

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
+from kbc import limits
 from kbc.model.cases import Codes, Column, Counts
 from kbc.roughsets import bitsets
 from kbc.roughsets.bitsets import Flags, Sets
 
-_CELLS_AT_ONCE = 1 << 22
+_MASK_BITS = 1 << 30
+_FILTERS = 32
+_ABSORBED_MOST = 5_000
+"""Past this many clauses, absorbing further ones costs more than carrying them."""
 
 
 class Clauses(NamedTuple):
@@ -27,6 +32,11 @@ class Clauses(NamedTuple):
 
     def joined(self, *others: Clauses) -> Clauses:
         return Clauses(*(np.concatenate(parts) for parts in zip(self, *others, strict=True)))
+
+    def merged(self, new: Clauses) -> Clauses:
+        """Absorbed clauses, with `new` ones that none of them absorbs. Shortest first."""
+        both = self.take(bitsets.unabsorbed(self.sets, new.sets)).joined(new)
+        return both.take(np.argsort(bitsets.sizes(both.sets), kind="stable"))
 
     def absorbed(self) -> Clauses:
         """Those that hold no other, shortest first."""
@@ -56,27 +66,48 @@ class Matrix:
         pairs = pairs[self.decisions[pairs[:, 0]] != self.decisions[pairs[:, 1]]]
         left, right = self.codes.take(pairs[:, 0], axis=1), self.codes.take(pairs[:, 1], axis=1)
         apart = left != right
-        for fact, meets in self._meeting.items():
-            low, high = np.minimum(left[fact], right[fact]), np.maximum(left[fact], right[fact])
-            apart[fact] &= ~meets[np.maximum(high - self.columns[fact].size + 1, 0), low]
+        for fact in self._meeting:
+            apart[fact] = ~self._meet(fact, left[fact], right[fact])
         return Clauses(bitsets.pack_columns(apart), pairs)
 
-    def entries(self, among: Flags | None = None) -> Iterator[Clauses]:
-        """All entries, a batch at a time; or those in the rows and columns of the classes `among`."""
-        count = len(self.decisions)
-        among = np.ones(count, dtype=np.bool_) if among is None else among
-        rows, step = np.flatnonzero(among), max(_CELLS_AT_ONCE // (count * len(self.codes) + 1), 1)
-        for start in range(0, len(rows), step):
-            part = rows[start : start + step]
-            left, right = np.nonzero((part[:, None] < np.arange(count)) | ~among)
-            yield self.clauses(np.column_stack([part[left], right]))
+    def rows(self, indices: Sequence[int] | Counts) -> Clauses:
+        """Entries in the rows of some classes that absorb all the others there.
 
-    def absorbed(self, among: Flags | None = None) -> Clauses:
-        """The `entries` that hold no other. This takes time by the number of pairs."""
-        found = self.clauses(np.empty((0, 2), dtype=np.int64))
-        for batch in self.entries(among):
-            found = found.joined(batch.take(bitsets.unabsorbed(batch.sets, found.sets))).absorbed()
-        return found
+        It takes time by the number of pairs, but 64 at a time: a mask of the classes that meet a row in each
+        fact leaves only those pairs that none of the shortest clauses so far absorbs.
+        """
+        found, heaps = self.clauses(np.empty((0, 2), dtype=np.int64)), []
+        facts, waiting = range(len(self.codes)), _mask(self.decisions >= 0) if len(indices) else 0
+        remembered = lru_cache(_MASK_BITS // (len(self.decisions) + 1))
+        meeting = remembered(lambda fact, code: _mask(self._meet(fact, self.codes[fact], code)))
+        unlike = remembered(lambda decision: _mask(self.decisions != decision))
+        shortest: Sequence[Sequence[int]] = ()
+        total = 0
+        for index in map(int, indices):
+            waiting ^= 1 << index
+            others = waiting & unlike(int(self.decisions[index]))
+            masks = list(map(meeting, facts, self.codes[:, index].tolist()))
+            for clause in shortest:
+                others = others and others & reduce(or_, map(masks.__getitem__, clause))
+            if not others:
+                continue
+            new = self.clauses(np.column_stack(np.broadcast_arrays(_places(others), index)))
+            if len(found.sets) > _ABSORBED_MOST:
+                heaps.append(new)
+                total += len(new.sets)
+                limits.require(total, limits.BOX_CLAUSES, "clauses from cases with sets or -")
+            elif len((new := new.take(bitsets.unabsorbed(new.sets, found.sets))).sets):
+                found = found.merged(new.absorbed())
+                shortest = bitsets.members(found.sets[:_FILTERS], facts)
+        return found.joined(*heaps)
+
+    def _meet(self, fact: int, left: Codes, right: Codes | int) -> Flags:
+        """Whether codes of a fact have an atom in common."""
+        same: Flags = left == right
+        if fact in self._meeting:
+            low, high = np.minimum(left, right), np.maximum(left, right)
+            same |= self._meeting[fact][np.maximum(high - self.columns[fact].size + 1, 0), low]
+        return same
 
     @cached_property
     def _meeting(self) -> dict[int, Flags]:
@@ -87,3 +118,12 @@ class Matrix:
                 masks = [column.mask(code) for code in range(column.size + len(column.sets))]
                 tables[fact] = np.array([[bool(one & other) for other in masks] for one in (0, *column.sets)])
         return tables
+
+
+def _mask(flags: Flags) -> int:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _places(mask: int) -> Counts:
+    octets = np.frombuffer(mask.to_bytes(mask.bit_length() // 8 + 1, "little"), dtype=np.uint8)
+    return np.flatnonzero(np.unpackbits(octets, bitorder="little"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc.model.cases import Codes, Counts
+from kbc.model.cases import Counts
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.roughsets import bitsets
 from kbc.roughsets.approximations import beta_decisions, reaches
@@ -15,7 +15,7 @@ from kbc.roughsets.bitsets import Sets
 from kbc.roughsets.classes import Classes
 from kbc.roughsets.discernibility import Clauses, Matrix
 from kbc.roughsets.reducts import Names, Reducts
-from kbc.roughsets.searches import Finder, Listing, list_reducts, listing_of, transversals
+from kbc.roughsets.searches import Finder, Listing, list_reducts, listing_cut_short, listing_of, transversals
 
 FREE = -1
 _NO_MAJORITY = np.iinfo(np.int32).max
@@ -190,12 +190,11 @@ class LiveReducts:
 
     def _entries(self, slot: int, decision: int) -> tuple[Sets, Counts]:
         """The clauses of a slot's class, if it had `decision`, and the other class of each."""
-        codes: Codes = self._store.codes[:, : self._store.size]
-        decisions = self._decisions[: self._store.size]
-        foes = (decisions != decision) & (decisions != FREE) & (decision != FREE)
-        foes[slot] = False
-        others = np.flatnonzero(foes)
-        return bitsets.pack_columns(codes != codes[:, slot, None]).take(others, axis=0), others
+        size = 0 if decision == FREE else self._store.size
+        codes, decisions = self._store.codes, self._decisions[:size]
+        others = np.flatnonzero((decisions != decision) & (decisions != FREE))
+        others = others[others != slot]
+        return bitsets.pack_columns(codes[:, :size] != codes[:, slot, None]).take(others, axis=0), others
 
     def _followed(self, clauses: Clauses, slot: int, decision: int) -> Listing:
         """The listing after a change, from all the clauses before it."""
@@ -238,19 +237,17 @@ class LiveReducts:
             return self._search()
         if len(reducts) == len(self.reducts) and core == set(self._listing.core):
             return self._listing
-        return Listing(tuple(sorted(core)), reducts, None, None)
+        return listing_cut_short(core, reducts)
 
 
 def _met(reducts: Sets, clauses: Sets, facts: int, times: int) -> bitsets.Flags:
     """For each reduct, whether a clause holds just `times` of its facts."""
-    found, lengths, absent = (
-        np.zeros(len(reducts), dtype=np.bool_),
-        bitsets.sizes(reducts),
-        facts - bitsets.sizes(clauses),
-    )
+    found = np.zeros(len(reducts), dtype=np.bool_)
+    lengths, absent = bitsets.sizes(reducts), facts - bitsets.sizes(clauses)
     for length in np.unique(lengths):
-        near, places = clauses[absent >= length - times], np.flatnonzero(lengths == length)
-        for part in np.array_split(places, len(places) * near.size // bitsets.AT_ONCE + 1):
-            if len(part):
-                found[part] = (bitsets.shared(reducts[part], near) == times).any(axis=1)
+        near = np.flatnonzero(absent >= length - times)
+        clauses, absent, places = clauses.take(near, axis=0), absent[near], np.flatnonzero(lengths == length)
+        step = bitsets.AT_ONCE // (clauses.size + 1) + 1
+        for part in (places[start : start + step] for start in range(0, len(places), step)):
+            found[part] = (bitsets.shared(reducts[part], clauses) == times).any(axis=1)
     return found

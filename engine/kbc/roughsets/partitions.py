@@ -34,7 +34,7 @@ class Levels(NamedTuple):
     codes: Indices
     narrow: NDArray[np.uint8]
     fits: Flags
-    """The codes of a fact that fit a byte are read from `narrow`, of which a cache holds four times as much."""
+    """The codes of a fact that fit a byte are read from `narrow`, which fits a cache better."""
     members: Members
     """For each level, the classes of its blocks, one block after the other."""
     ends: Indices
@@ -177,6 +177,10 @@ class Partitions:
     def work(self) -> int:
         return int(self.levels.work[0])
 
+    def charge(self, steps: int) -> None:
+        """Count work that was done outside the kernels."""
+        self.levels.work[0] += steps
+
     def run(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Call a kernel on the levels, and count what it did towards compiling."""
         before = self.work
@@ -204,7 +208,7 @@ class Partitions:
         right = members[starts + places * _SCATTER % (stops - starts)]
         for fallback in (starts, stops - 1):
             right = np.where(left ^ right <= _INDEX, members[fallback], right)
-        levels.work[0] += 4 * len(places) * self.facts + 20_000
+        self.charge(4 * len(places) * self.facts + 20_000)
         return (left & _INDEX).astype(np.int64), (right & _INDEX).astype(np.int64)
 
 

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from kbc import limits
 from kbc.model.cases import Codes, Counts, Numbers
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.roughsets import bitsets, symbolic
@@ -22,12 +23,10 @@ from kbc_grammar.diagnostics import KbcError, did_you_mean
 Method: TypeAlias = Literal["auto", "sympy", "kernel"]
 Names: TypeAlias = tuple[str, ...]
 
-HAND_SIZED = (50, 12, 100)
-"""The most classes, facts and terms that `auto` gives to SymPy."""
-SYMBOLIC_MOST = (10_000, 3_000)
-"""The most classes that SymPy takes when asked to, and the most reducts."""
+_HAND_CLASSES, _HAND_FACTS, _HAND_TERMS = 50, 12, 100
+"""The largest table that `auto` gives to SymPy."""
 _WITNESSES_KEPT = 20_000
-_TIES = 100
+TIES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,14 @@ class Reducts:
         """The reducts as indices of columns."""
         return bitsets.members(self.listing.reducts, range(len(self.classes.columns)))
 
+    @property
+    def shortest(self) -> Optimal | None:
+        """The shortest reducts, if the search got through and the list holds them."""
+        lengths = bitsets.sizes(self.listing.reducts)
+        ties = self.listing.reducts[lengths == lengths[0]]
+        known = self.complete or (self.count is not None and not len(lengths) == len(ties) < TIES)
+        return Optimal.of(ties[:TIES], self.classes.cases.facts, True) if known else None
+
     @cached_property
     def witnesses(self) -> tuple[tuple[int, int], ...]:
         """For each absorbed clause, the lines of two cases that give it; none if they are not all known."""
@@ -71,6 +78,10 @@ class Optimal:
     proven: bool
     """False if the budget ran out first: they are true reducts, but a better one may exist."""
 
+    @staticmethod
+    def of(sets: Sets, names: Names, proven: bool) -> Optimal:
+        return Optimal(bitsets.members(sets, names), bitsets.members(sets, range(len(names))), proven)
+
 
 def find_reducts(
     classes: Classes,
@@ -80,7 +91,7 @@ def find_reducts(
 ) -> Reducts:
     """The core and the `limit` shortest reducts, or all with None. There may be exponentially many.
 
-    `witnesses` of an earlier run save work. Whatever lines they name, they change no result.
+    `witnesses` of an earlier run save work. Whatever lines they name, the reducts are the same.
     """
     return _reducts(classes, classes.decisions, limit, method, witnesses)
 
@@ -94,12 +105,12 @@ def beta_reducts(classes: Classes, precision: float, limit: int | None = FINDING
     return _reducts(classes, beta_decisions(classes, precision), limit, "auto", ())
 
 
-def shortest_reducts(classes: Classes, limit: int = _TIES, precision: float = 1) -> Optimal:
+def shortest_reducts(classes: Classes, limit: int = TIES, precision: float = 1) -> Optimal:
     """The reducts with the fewest facts, by branch and bound."""
     return _optimal(classes, np.ones(len(classes.columns)), limit, precision)
 
 
-def cheapest_reducts(classes: Classes, limit: int = _TIES, precision: float = 1) -> Optimal:
+def cheapest_reducts(classes: Classes, limit: int = TIES, precision: float = 1) -> Optimal:
     """The reducts whose facts cost least together, by branch and bound."""
     costs = np.array([column.fact.cost for column in classes.columns], dtype=np.float64)
     return _optimal(classes, costs, limit, precision)
@@ -123,9 +134,7 @@ def _optimal(classes: Classes, costs: Numbers, limit: int, precision: float) -> 
     finder = Finder(Matrix(classes.codes, decisions, classes.columns))
     finder.seed()
     best, proven = finder.cheapest(costs, limit, 4 * budget(1, classes.codes.size))
-    return Optimal(
-        bitsets.members(best, classes.cases.facts), bitsets.members(best, range(len(costs))), proven
-    )
+    return Optimal.of(best, classes.cases.facts, proven)
 
 
 def _reducts(
@@ -152,18 +161,18 @@ def _reducts(
 def _by_sympy(matrix: Matrix, limit: int | None, insist: bool) -> Listing | None:
     """The listing by the symbolic route, unless the table is too large for it."""
     facts, classes = matrix.codes.shape
-    if not insist and (classes > HAND_SIZED[0] or facts > HAND_SIZED[1]):
-        return None
-    if insist and (
-        classes > SYMBOLIC_MOST[0] or (list_reducts(matrix, 1).count or np.inf) > SYMBOLIC_MOST[1]
-    ):
-        hint = "SymPy takes up to {:,} distinct rows and {:,} reducts; the kernel has no such bound"
-        raise KbcError("this table is too large to expand symbolically", hint=hint.format(*SYMBOLIC_MOST))
-    clauses = matrix.absorbed()
+    if classes > _HAND_CLASSES or facts > _HAND_FACTS:
+        if not insist:
+            return None
+        limits.require(classes, limits.SYMBOLIC_CLASSES, "distinct rows for SymPy", hint=symbolic.TOO_LARGE)
+        if (count := list_reducts(matrix, 1).count) is None:  # The kernel gives the estimate.
+            raise KbcError("too many reducts for SymPy", hint=symbolic.TOO_LARGE)
+        limits.require(count, limits.SYMBOLIC_REDUCTS, "reducts for SymPy", hint=symbolic.TOO_LARGE)
+    clauses = matrix.rows(range(classes)).absorbed()
     cnf = bitsets.members(clauses.sets, range(facts))
-    if not insist and symbolic.most_terms(cnf) > HAND_SIZED[2]:
+    if not insist and symbolic.most_terms(cnf) > _HAND_TERMS:
         return None
-    reducts: Sets = bitsets.sets_of(symbolic.prime_implicants(cnf), facts)
+    reducts = bitsets.sets_of(symbolic.prime_implicants(cnf), facts)
     return listing_of(reducts, facts, limit, clauses)
 
 

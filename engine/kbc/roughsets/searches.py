@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from kbc import jit, progress
 from kbc.model.cases import Counts, Numbers
+from kbc.model.evidence import FINDINGS_KEPT
 from kbc.roughsets import bitsets
 from kbc.roughsets.bitsets import Sets
 from kbc.roughsets.discernibility import Clauses, Matrix
@@ -36,9 +37,9 @@ class Listing(NamedTuple):
     reducts: Sets
     """In the order of `bitsets.ranking`, and no more than the limit."""
     count: int | None
-    """How many there are, if the search got through."""
+    """How many there are, if that is known."""
     clauses: Clauses | None
-    """If it got through: clauses of the discernibility function that absorb all its others."""
+    """If the search got through: clauses of the discernibility function that absorb all its others."""
 
 
 def budget(limit: int | None, cells: int = 0) -> int:
@@ -57,13 +58,19 @@ def listing_of(reducts: Sets, facts: int, limit: int | None, clauses: Clauses) -
     return Listing(core, reducts[bitsets.ranking(reducts)[:limit]], count, clauses)
 
 
+def listing_cut_short(core: Collection[int], reducts: Sets) -> Listing:
+    """The listing of some `reducts`. If one of them is just the core, there is no other."""
+    only = bitsets.sizes(reducts[:1])[0] == len(core)
+    return Listing(tuple(sorted(core)), reducts, 1 if only else None, None)
+
+
 def list_reducts(matrix: Matrix, limit: int | None, pairs: Counts | None = None) -> Listing:
     """The listing of a table. The clauses of `pairs` of classes give it a start, and change no result."""
     finder = Finder(matrix)
     finder.seed(pairs)
     listing = finder.list_all(limit)
     # What a search cut short finds depends on how it started, so such a search starts afresh.
-    return list_reducts(matrix, limit) if listing.count is None and pairs is not None else listing
+    return list_reducts(matrix, limit) if listing.clauses is None and pairs is not None else listing
 
 
 def transversals(clauses: Clauses, facts: int, limit: int | None = None) -> tuple[Sets, bool]:
@@ -95,7 +102,7 @@ class Finder:
             form_of(refine, expected)
         # Partitions cannot hold boxes, so the clauses of each box are all worked out.
         self.partitions = Partitions(matrix.codes, np.where(matrix.boxes, -1, matrix.decisions))
-        self.clauses = self._of_boxes = matrix.absorbed(matrix.boxes)
+        self.clauses = self._of_boxes = matrix.rows(np.flatnonzero(matrix.boxes))
 
     def seed(self, pairs: Counts | None = None) -> None:
         """Start with the clauses of `pairs`, or of a few close ones, so that the first branches are few."""
@@ -103,7 +110,7 @@ class Finder:
             starts = range(0, self.facts, self.facts // _FIRST_PAIRS + 1)
             close = [self.partitions.pair((), start) for start in starts]
             pairs = np.array([pair for pair in close if pair], dtype=np.int64).reshape(-1, 2)
-        self.clauses = self.clauses.joined(self.matrix.clauses(pairs)).absorbed()
+        self.clauses = self.matrix.clauses(pairs).absorbed().joined(self.clauses)
 
     def unseparated(self, facts: Sequence[int]) -> tuple[int, int] | None:
         """Two classes with different decisions that `facts` do not tell apart, if there are any."""
@@ -117,18 +124,22 @@ class Finder:
         clauses = self._of_boxes
         if not len(clauses.sets):
             return clauses
+        self.partitions.charge(8 * clauses.sets.size)
         return clauses.take(~(clauses.sets & bitsets.sets_of([facts], self.facts)).any(axis=1))
 
     def list_all(self, limit: int | None) -> Listing:
         """All reducts, or the `limit` shortest. Past the budget: the exact core, and short true reducts."""
         search = Search(self.partitions, self.clauses)
         found = _gather(search, budget(limit, self.matrix.codes.size))
+        if len(found) < FINDINGS_KEPT:  # Few reducts that are slow to check: the end may well be near.
+            more = budget(1, self.matrix.codes.size) - budget(1)
+            found = np.concatenate([found, _gather(search, more, FINDINGS_KEPT)])
         if search.done:
             return listing_of(found, self.facts, limit, search.clauses)
         found = np.concatenate([found, self._short_reducts(limit or MOST_WORDS)])
         listing = listing_of(found, self.facts, limit, self.clauses)
         core = self.indispensable(listing.core, range(self.facts))
-        return Listing(tuple(sorted(core)), listing.reducts, None, None)
+        return listing_cut_short(core, listing.reducts)
 
     def indispensable(self, doubted: Sequence[int], facts: Iterable[int]) -> list[int]:
         """Those of `doubted` without which the rest of `facts` do not suffice."""
@@ -161,12 +172,16 @@ class Finder:
         return np.concatenate([greedy, _gather(search, steps, most)])
 
     def _greedy_reducts(self, costs: Numbers, steps: int) -> Sets:
-        """A reduct from each of the most useful facts, for as long as `steps` last, and at least one."""
+        """A reduct from each of the most useful facts, for as long as `steps` last, and at least one.
+
+        Each takes the best fact again and again. Well past the budget, it takes all that help at once.
+        """
         until, found = self.partitions.work + steps, []
         for start in self._starts(costs):
             chosen = start
             while (gains := self._gains(chosen, costs)) is not None:
-                chosen = [*chosen, int(gains.argmax())]
+                ranked = [fact for fact in np.argsort(-gains, kind="stable").tolist() if gains[fact]]
+                chosen = chosen + ranked[: 1 if self.partitions.work < until + steps else None]
             found.append(self._needed([], chosen))
             if self.partitions.work > until:
                 break

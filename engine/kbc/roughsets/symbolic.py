@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from typing import Any, TypeAlias
 
+from kbc import limits
+
 Facts: TypeAlias = tuple[int, ...]
+
+TOO_LARGE = "this table is too large to expand symbolically; the kernel finds the same reducts"
 
 
 def independent_groups(clauses: Sequence[Facts]) -> list[list[Facts]]:
@@ -37,21 +42,26 @@ def expansion(clauses: Sequence[Facts]) -> Iterator[list[Facts]]:
 
     symbols = {fact: Symbol(f"x{fact}") for fact in chain.from_iterable(clauses)}
     numbers = {symbol: fact for fact, symbol in symbols.items()}
-    terms: list[Any] = [true]
+    terms: dict[Any, frozenset[int]] = {true: frozenset()}
+    handled = 0
     for clause in clauses:
         either = Or(*(symbols[fact] for fact in clause))
-        held = [term for term in terms if term.free_symbols & either.free_symbols]  # a ∧ (a ∨ b) = a
-        opened = (distribute_or_over_and(And(term, either)) for term in terms if term not in held)
-        factors = [term.free_symbols for term in held]
-        terms = held + [
-            term
-            for term in chain.from_iterable(map(Or.make_args, opened))
-            if not any(map(term.free_symbols.issuperset, factors))  # a ∨ (a ∧ b) = a
-        ]
-        yield sorted(tuple(sorted(numbers[symbol] for symbol in term.free_symbols)) for term in terms)
+        held = {
+            term: facts for term, facts in terms.items() if not facts.isdisjoint(clause)
+        }  # a ∧ (a ∨ b) = a
+        opened = [distribute_or_over_and(And(term, either)) for term in terms if term not in held]
+        products = chain.from_iterable(map(Or.make_args, opened))
+        new = {term: frozenset(numbers[symbol] for symbol in And.make_args(term)) for term in products}
+        limits.require(
+            handled := handled + len(new), limits.SYMBOLIC_TERMS, "terms for SymPy", hint=TOO_LARGE
+        )
+        terms = held | {  # a ∨ (a ∧ b) = a
+            term: facts for term, facts in new.items() if not any(map(facts.issuperset, held.values()))
+        }
+        yield sorted(tuple(sorted(facts)) for facts in terms.values())
 
 
 def prime_implicants(clauses: Sequence[Facts]) -> Iterator[Facts]:
     """The terms of the DNF of absorbed clauses, which are the reducts. There may be exponentially many."""
-    choices = [list(expansion(group))[-1] for group in independent_groups(clauses)]
+    choices = [deque(expansion(group), maxlen=1)[0] for group in independent_groups(clauses)]
     return (tuple(sorted(chain.from_iterable(choice))) for choice in product(*choices))

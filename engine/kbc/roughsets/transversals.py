@@ -24,7 +24,8 @@ _BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
 _ONE = np.uint64(1)
 _DEPTH, _CLAUSES, _FOUND = range(3)
 _BATCH = 1 << 14
-_INTERPRETED_SLICE = 50_000
+_LEAST_SLICE, _MOST_SLICE = 50_000, 100_000_000
+"""The steps after which a search comes back to Python, where it can be compiled or interrupted."""
 
 
 class Tree(NamedTuple):
@@ -249,8 +250,8 @@ class Search:
         """At most `room` further sets, found before the work reaches `until`. There may be none yet."""
         if self._tree.counters[_CLAUSES] == self._tree.clauses.shape[1]:
             self._grow()
-        work = self.partitions.work  # Slices grow with the work, so a hard search is soon compiled.
-        until = min(until, work + _INTERPRETED_SLICE + work // 4)
+        work = self.partitions.work
+        until = min(until, work + min(_LEAST_SLICE + work // 4, _MOST_SLICE))
         self.partitions.run(_search, self._tree, self.bound, min(room, _BATCH), until)
         return self._tree.found[: self._tree.counters[_FOUND]].copy()
 
