@@ -67,7 +67,8 @@ def members(sets: Sets, labels: Sequence[T]) -> tuple[tuple[T, ...], ...]:
 
 
 def sizes(sets: Sets) -> Counts:
-    return np.bitwise_count(sets).sum(axis=1, dtype=np.int64)
+    found: Counts = np.bitwise_count(sets).sum(axis=1, dtype=np.int64)
+    return found
 
 
 def ranking(sets: Sets) -> Counts:

@@ -19,6 +19,8 @@ from kbc_grammar.diagnostics import Span
 
 Box: TypeAlias = tuple[int, ...]
 """A mask of atoms for each fact."""
+Piece: TypeAlias = tuple[Box, tuple[int, ...]]
+"""A box, and the boxes that it was cut from."""
 
 _PIECES = "pieces of overlapping cases"
 _HINT = "rows with sets or - that decide differently overlap in too many ways: make them disjoint"
@@ -57,15 +59,13 @@ def undisputed_rows(cases: Cases, facts: Sequence[int]) -> Flags:
     return np.array([not others & ~alike[decision] for others, decision in met], dtype=np.bool_)
 
 
-def _pieces(
-    boxes: Sequence[Box], outcomes: Sequence[frozenset[int]], file: str
-) -> Iterator[tuple[Box, tuple[int, ...]]]:
-    """Each piece, with the boxes that it came from. A disputed piece comes once, from the first of them."""
+def _pieces(boxes: Sequence[Box], outcomes: Sequence[frozenset[int]], file: str) -> Iterator[Piece]:
+    """The pieces of each box. One where outcomes differ comes once, from the first box that holds it."""
     order = sorted(range(len(boxes)), key=boxes.__getitem__)
     boxes, outcomes = [boxes[index] for index in order], [outcomes[index] for index in order]
     cuts = 0
 
-    def cut(parts: Iterable[tuple[Box, tuple[int, ...]]], by: int) -> list[tuple[Box, tuple[int, ...]]]:
+    def cut(parts: Iterable[Piece], by: int) -> list[Piece]:
         nonlocal cuts
         found = []
         for part, sources in parts:
@@ -77,7 +77,8 @@ def _pieces(
 
     for index, met in enumerate(_overlaps(boxes)):
         others = list(bits(met & ~(1 << index)))
-        calm, disputed = [(boxes[index], (index,))], []
+        calm: list[Piece] = [(boxes[index], (index,))]
+        disputed: list[Piece] = []
         if len(outcomes[index]) > 1:
             calm, disputed = [], calm
         for other in (other for other in others if calm and outcomes[other] != outcomes[index]):

@@ -62,7 +62,7 @@ class Classes:
         """The rows of several classes, class by class."""
         lengths = self.starts[indices + 1] - self.starts[indices]
         offsets = np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
-        return self.members[offsets + np.arange(len(offsets))]
+        return self.members.take(offsets + np.arange(len(offsets)))
 
     def lines(self, index: int) -> tuple[int, ...]:
         return tuple(self.cases.lines[self.rows(index)].tolist())
@@ -165,7 +165,7 @@ def contradictions(classes: Classes, limit: int = FINDINGS_KEPT) -> tuple[tuple[
     if not len(mixed):
         return (), 0
     if classes.cases.boxed:
-        groups = [np.array(rows) for rows in sorted({tuple(classes.rows(index)) for index in mixed})]
+        groups = [np.array(rows) for rows in sorted({tuple(classes.rows(index)) for index in mixed.tolist()})]
         count = len(groups)
     else:
         firsts = classes.first_rows[mixed]

@@ -136,7 +136,7 @@ class LiveReducts:
 
     @property
     def complete(self) -> bool:
-        return self._listing.count == len(self.reducts)
+        return self._listing.total == len(self.reducts)
 
     @property
     def indices(self) -> tuple[tuple[int, ...], ...]:

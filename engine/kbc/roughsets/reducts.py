@@ -44,7 +44,7 @@ class Reducts:
     @property
     def count(self) -> int | None:
         """How many reducts there are, listed or not. None if the budget ran out first."""
-        return self.listing.count
+        return self.listing.total
 
     @cached_property
     def indices(self) -> tuple[tuple[int, ...], ...]:
@@ -154,7 +154,7 @@ def _reducts(
     reducts = bitsets.members(listing.reducts, names)
     core = tuple(names[fact] for fact in listing.core)
     return Reducts(
-        core, reducts, listing.count == len(reducts), "sympy" if expanded else "kernel", classes, listing
+        core, reducts, listing.total == len(reducts), "sympy" if expanded else "kernel", classes, listing
     )
 
 
@@ -165,7 +165,7 @@ def _by_sympy(matrix: Matrix, limit: int | None, insist: bool) -> Listing | None
         if not insist:
             return None
         limits.require(classes, limits.SYMBOLIC_CLASSES, "distinct rows for SymPy", hint=symbolic.TOO_LARGE)
-        if (count := list_reducts(matrix, 1).count) is None:  # The kernel gives the estimate.
+        if (count := list_reducts(matrix, 1).total) is None:  # The kernel gives the estimate.
             raise KbcError("too many reducts for SymPy", hint=symbolic.TOO_LARGE)
         limits.require(count, limits.SYMBOLIC_REDUCTS, "reducts for SymPy", hint=symbolic.TOO_LARGE)
     clauses = matrix.rows(range(classes)).absorbed()

@@ -36,7 +36,7 @@ class Listing(NamedTuple):
     core: tuple[int, ...]
     reducts: Sets
     """In the order of `bitsets.ranking`, and no more than the limit."""
-    count: int | None
+    total: int | None
     """How many there are, if that is known."""
     clauses: Clauses | None
     """If the search got through: clauses of the discernibility function that absorb all its others."""
@@ -125,7 +125,7 @@ class Finder:
         if not len(clauses.sets):
             return clauses
         self.partitions.charge(8 * clauses.sets.size)
-        return clauses.take(~(clauses.sets & bitsets.sets_of([facts], self.facts)).any(axis=1))
+        return clauses.take(bitsets.sizes(clauses.sets & bitsets.sets_of([facts], self.facts)) == 0)
 
     def list_all(self, limit: int | None) -> Listing:
         """All reducts, or the `limit` shortest. Past the budget: the exact core, and short true reducts."""

@@ -12,8 +12,8 @@ Form: TypeAlias = Literal["cnf", "dnf"]
 
 _COLUMNS = 100
 _LATEX_COLUMNS = 60
-_GRID_COLUMNS = 9
-"""A wider grid goes on in further LaTeX tables, each with the first column again."""
+_LATEX_CELL = 50
+"""A longer cell is wrapped."""
 _ESCAPES = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -85,11 +85,7 @@ def as_latex(steps: Iterable[Step]) -> str:
 
 def _latex_lines(part: str | Grid | Formula) -> Iterator[str]:
     if isinstance(part, Grid):
-        for start in range(1, max(len(part.rows[0]), 2), _GRID_COLUMNS):
-            rows = [[row[0], *row[start : start + _GRID_COLUMNS]] for row in part.rows]
-            heading, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in rows)
-            yield rf"\begin{{longtable}}{{{'l' * len(rows[0])}}}"
-            yield from (rf"{heading} \hline \endhead", *body, r"\end{longtable}")
+        yield from _latex_tables(part)
     elif isinstance(part, Formula):
         lines = " \\\\\n&\\quad ".join(_wrapped(_pieces(part), _LATEX_COLUMNS))
         signs = str.maketrans({"∧": r"\land", "∨": r"\lor", "…": r"\dots"})
@@ -97,6 +93,25 @@ def _latex_lines(part: str | Grid | Formula) -> Iterator[str]:
         yield from (r"\begin{align*}", f"f &= {formula}", r"\end{align*}")
     else:
         yield _escaped(part)
+
+
+def _latex_tables(grid: Grid) -> Iterator[str]:
+    """A grid that is wider than the page goes on in further tables, each with the first column again."""
+    widths = [min(max(map(width, column)), _LATEX_CELL) for column in zip(*grid.rows, strict=True)]
+    pages = [[0]]
+    for column in range(1, len(widths)):
+        if len(pages[-1]) > 1 and sum(widths[c] + 3 for c in [*pages[-1], column]) > _COLUMNS:
+            pages.append([0])
+        pages[-1].append(column)
+    for page in pages:
+        layout = "".join("l" if widths[column] < _LATEX_CELL else r"p{0.45\linewidth}" for column in page)
+        heading, *body = (" & ".join(_escaped(row[column]) for column in page) + r" \\" for row in grid.rows)
+        yield from (
+            rf"\begin{{longtable}}{{{layout}}}",
+            rf"{heading} \hline \endhead",
+            *body,
+            r"\end{longtable}",
+        )
 
 
 def _escaped(text: str) -> str:
