@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from kbc.induction import lossless
-from kbc.induction.figures import backing
+from kbc.induction.figures import backing, cases_in
 from kbc.induction.rowsets import Draft
 from kbc.model.cases import Cases, Counts
+from kbc.model.evidence import FINDINGS_KEPT
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Outcome, Rule, Table
 from kbc.roughsets.classes import Classes, classes_of
@@ -91,7 +92,9 @@ def induce(
     start = None if afresh else previous
     if table.settings.prune:
         return _pruned(table, facts, previous, afresh, next_id)
-    if start and earlier:
+    if table.settings.precision < 1:
+        return _precise(table, classes, facts, previous, afresh, next_id)
+    if start:
         return _mended(table, classes, facts, reduct, start, next_id)
     found = lossless.fresh_rules(classes, facts, reduct)
     rules = [rule_of(table.name, table.cases, 0, draft, rows) for draft, rows in found]
@@ -118,27 +121,47 @@ def drifted(rules: int, fresh: int) -> bool:
     return rules > max(_DRIFT * fresh, fresh + _SLACK)
 
 
+def _precise(
+    table: CaseTable, classes: Classes, facts: Facts, previous: Table | None, afresh: bool, next_id: int
+) -> Induced:
+    from kbc.induction import precision
+
+    cases = table.cases
+    earlier = drafts_of(previous.rules, cases) if previous and not afresh else None
+    ranked = precision.precise_rules(classes, table.settings.precision, facts, earlier)
+    rules = [
+        replace(
+            rule_of(table.name, cases, found.number, found.draft, cases_in(classes, found.rows)),
+            confidence=found.confidence,
+        )
+        for found in ranked
+    ]
+    rules, next_id = _numbered(table.name, rules, previous.rules if previous else (), next_id)
+    outvoted = tuple(cases.lines[precision.outvoted(classes, ranked)[:FINDINGS_KEPT]].tolist())
+    return Induced(tuple(rules), next_id, len(rules), outvoted)
+
+
 def _pruned(table: CaseTable, facts: Facts, previous: Table | None, afresh: bool, next_id: int) -> Induced:
     from kbc.pruning.lists import pruned_rules
 
     allowed = None if table.settings.reduct is None else facts
     rules = list(pruned_rules(table.name, table.cases, allowed, None if afresh else previous))
     if previous and afresh:
-        rules, _ = _numbered(table.name, rules, previous.rules, next_id)
+        rules, _ = _numbered(table.name, (replace(rule, id="") for rule in rules), previous.rules, next_id)
     return Induced(tuple(rules), max([next_id, *(number_of(rule) + 1 for rule in rules)]), len(rules))
 
 
 def _numbered(
     name: str, rules: Iterable[Rule], previous: Iterable[Rule], next_id: int
 ) -> tuple[list[Rule], int]:
-    """Give new ids to `rules`, except that a rule that was there before keeps the one it had."""
+    """Give ids to the `rules` that have none, except that a rule that was there before keeps the one it had."""
 
     def meaning(rule: Rule) -> object:
         return tuple(frozenset(box.items()) for box in rule.boxes), rule.outcome, rule.otherwise
 
     known, numbered = {meaning(rule): number_of(rule) for rule in previous}, []
     for rule in rules:
-        if not (number := known and known.pop(meaning(rule), 0)):
+        if not (number := number_of(rule) or (known and known.pop(meaning(rule), 0))):
             number, next_id = next_id, next_id + 1
         numbered.append(replace(rule, id=f"{name}.{number}"))
     return numbered, next_id

@@ -50,6 +50,12 @@ def escaping(box: Premise, premises: Sequence[Premise]) -> Premise | None:
     return pending[-1][0] if pending else None
 
 
+def escapes(sets: RowSets, row: int, premise: Premise, others: Sequence[Premise]) -> bool:
+    """Whether a row has a point that meets `premise` and none of `others`."""
+    part = overlap(box_of(sets, row, range(len(sets.columns))), premise)
+    return part is not None and escaping(part, others) is not None
+
+
 def covering(
     sets: RowSets, outcome: int, facts: Sequence[int], premises: Sequence[Premise], cuts: Cuts
 ) -> list[Premise]:

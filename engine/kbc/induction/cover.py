@@ -175,8 +175,7 @@ class Cover:
         if not self.sets.boxed:
             return False
         others = [other for key, other in self._of(outcome).items() if key != number]
-        parts = (boxes.overlap(boxes.box_of(self.sets, row, self.facts), premise) for row in bits(rows))
-        return any(part is not None and boxes.escaping(part, others) is not None for part in parts)
+        return any(boxes.escapes(self.sets, row, premise, others) for row in bits(rows))
 
     def _edits(self) -> list[Edit]:
         """Number the new rules. Each takes over from the dropped rule with which it shares most rows."""

@@ -3,48 +3,66 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from kbc.induction.rowsets import Flags
 from kbc.model.cases import Counts
 
-_SETS = 300
-_ENTRIES = 60_000
+_CELLS = 4_000_000
+"""The most sets times elements that are looked at."""
+_EXACT_SETS, _EXACT_ENTRIES = 100, 1_500
 """Past either size a program can take seconds before its first branch, where no limit on nodes stops it."""
-_OPTIONS = {"output_flag": False, "threads": 1, "mip_max_nodes": 30, "mip_rel_gap": 0.0}
+_ROUNDED_ENTRIES = 12_000
+_OPTIONS = {
+    "output_flag": False,
+    "mip_max_nodes": 200,
+    "mip_rel_gap": 0.0,
+    "mip_pscost_minreliable": 0,
+    "mip_allow_restart": False,
+}
 
 
 def least_cover(sets: Sequence[Counts], costs: Sequence[int], elements: Counts) -> list[int] | None:
-    """The fewest `sets` that cover `elements`, and of equals the cheapest; the best found in a bounded search.
+    """The fewest `sets` that cover `elements`, and of equals the cheapest. `elements` are in order.
 
-    None if the program is too large.
+    A small program is solved, a larger one is relaxed and rounded, and for the largest the answer is None.
     """
-    if len(sets) > _SETS or len(elements) * len(sets) > 50 * _ENTRIES:
+    if len(sets) * len(elements) > _CELLS:
         return None
-    holds = np.stack([np.isin(elements, members, assume_unique=True) for members in sets], axis=1)
-    patterns = np.unique(np.packbits(holds, axis=1), axis=0)
-    rows, columns = np.unpackbits(patterns, axis=1).nonzero()
-    if len(rows) > _ENTRIES:
+    holds = np.zeros((len(elements), len(sets)), dtype=np.bool_)
+    for place, members in enumerate(sets):
+        spots = elements.searchsorted(members).clip(max=len(elements) - 1)
+        holds[spots[elements[spots] == members], place] = True
+    patterns = np.array(list({row.tobytes(): row for row in holds}.values()))
+    if (entries := np.count_nonzero(patterns)) > _ROUNDED_ENTRIES:
         return None
+    solver = _relaxation(patterns, costs)
+    if len(sets) <= _EXACT_SETS and entries <= _EXACT_ENTRIES:
+        solver.changeColsIntegrality(
+            len(sets), np.arange(len(sets), dtype=np.int32), np.ones(len(sets), np.uint8)
+        )
+    for _ in sets:
+        solver.run()
+        shares = np.array(solver.getSolution().col_value).round(6)
+        if not (undecided := shares * (shares < 1)).any():
+            break
+        solver.changeColBounds(int(undecided.argmax()), 1, 1)
+    chosen = shares > 0
+    return list(np.flatnonzero(chosen).tolist()) if patterns[:, chosen].any(axis=1).all() else None
+
+
+def _relaxation(patterns: Flags, costs: Sequence[int]) -> Any:
+    """The linear program: for each pattern, take at least one of its sets. One set outweighs all costs."""
     import highspy
 
-    solver, count, needs = highspy.Highs(), len(sets), len(patterns)
+    solver, (needs, count), (rows, columns) = highspy.Highs(), patterns.shape, patterns.nonzero()
     for name, value in _OPTIONS.items():
         solver.setOptionValue(name, value)
-    every = np.arange(count, dtype=np.int32)
     solver.addVars(count, np.zeros(count), np.ones(count))
-    solver.changeColsCost(count, every, np.array(costs) + 1.0 + sum(costs))
-    solver.changeColsIntegrality(count, every, np.ones(count, dtype=np.uint8))
+    solver.changeColsCost(count, np.arange(count, dtype=np.int32), np.array(costs) + 1.0 + sum(costs))
     starts = rows.searchsorted(np.arange(needs)).astype(np.int32)
-    solver.addRows(
-        needs,
-        np.ones(needs),
-        np.full(needs, np.inf),
-        len(rows),
-        starts,
-        columns.astype(np.int32),
-        np.ones(len(rows)),
-    )
-    solver.run()
-    chosen = np.array(solver.getSolution().col_value) > 0.5
-    return list(np.flatnonzero(chosen).tolist()) if holds[:, chosen].any(axis=1).all() else None
+    matrix = len(rows), starts, columns.astype(np.int32), np.ones(len(rows))
+    solver.addRows(needs, np.ones(needs), np.full(needs, np.inf), *matrix)
+    return solver

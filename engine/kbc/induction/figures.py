@@ -9,12 +9,17 @@ from kbc.model.evidence import CASES_NAMED
 from kbc.roughsets.classes import Classes
 
 
+def ranges(starts: Counts, chosen: Counts) -> Counts:
+    """The numbers from `starts[c]` up to `starts[c + 1]`, for one `c` of `chosen` after another."""
+    firsts = starts[chosen]
+    sizes = starts[chosen + 1] - firsts
+    ends = sizes.cumsum()
+    return np.repeat(firsts + sizes - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
 def cases_in(classes: Classes, chosen: Counts) -> Counts:
     """The rows of the table that belong to the `chosen` classes, each once and in no order."""
-    starts = classes.starts[chosen]
-    sizes = classes.starts[chosen + 1] - starts
-    ends = sizes.cumsum()
-    rows = classes.members[np.repeat(starts + sizes - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)]
+    rows = classes.members[ranges(classes.starts, chosen)]
     return np.unique(rows) if classes.cases.boxed else rows
 
 

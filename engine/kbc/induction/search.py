@@ -46,7 +46,7 @@ class Search:
         """Add rules until all rows are covered, and yield for each how many rows it is the first to cover."""
         left = self.rows[self._depths[self.rows] == 0]
         self.want(left)
-        seeds = left[np.argsort(left * 0x9E3779B1 % (1 << 32))]  # Spread out, and the same everywhere.
+        seeds = scattered(left)
         for start in range(0, len(seeds), 256):
             batch = seeds[start : start + 256]
             for seed in batch[self._depths[batch] == 0].tolist():
@@ -181,6 +181,11 @@ class Search:
         rule = self.grower.grow(self.goal, np.array([seed]))
         assert rule, "the facts tell every class from those that are barred"
         return rule
+
+
+def scattered(rows: Counts) -> Counts:
+    """`rows` in an order that looks random, and is the same on every machine."""
+    return rows[np.argsort(rows * 0x9E3779B1 % (1 << 32))]
 
 
 def size(rules: Sequence[Grown]) -> tuple[int, int]:
