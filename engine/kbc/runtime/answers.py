@@ -69,7 +69,7 @@ _NOTHING = Findings()
 class Answer:
     """A decision. It cannot be changed: each list and dict that it hands out is a new one."""
 
-    __slots__ = ("_base", "_findings", "_status", "_verdicts")
+    __slots__ = ("_base", "_findings", "_status", "_values", "_verdicts")
 
     def __init__(
         self, base: RuleBase, status: Status, verdicts: Sequence[Verdict], findings: Findings = _NOTHING
@@ -78,6 +78,7 @@ class Answer:
         self._status = status
         self._verdicts = verdicts
         self._findings = findings
+        self._values: dict[str, Value | list[Value]] | None = None
 
     def with_readings(self, readings: Mapping[str, object]) -> Answer:
         findings = self._findings._replace(readings=tuple(readings.items()))
@@ -91,6 +92,8 @@ class Answer:
     @property
     def values(self) -> dict[str, Value | list[Value]]:
         """Each output that is settled, and the `undecided:` value of each that is not."""
+        if self._values is not None:
+            return self._values.copy()
         facts, values = self._base.facts, {}
         for verdict in self._verdicts:
             found: Iterable[tuple[str, Output]] = verdict.settled
@@ -99,6 +102,8 @@ class Answer:
                 found = [(name, known[name]) for name in verdict.table.outputs if name in known]
             for name, output in found:
                 values[name] = _external(facts[name], output)
+        if list not in map(type, values.values()):
+            self._values = values.copy()
         return values
 
     @property

@@ -29,6 +29,8 @@ from kbc.tables.arrays import to_numpy
 
 _FEW_ROWS = 8
 _ROUNDS = 24
+_RIVALS = INVALID - 1
+"""Boxes that disagree are possible, though perhaps not together."""
 
 
 class Layout:
@@ -72,6 +74,19 @@ class TableArrays:
         for place, row in enumerate(rows):
             words[place] = np.frombuffer((row | matcher.fallback).to_bytes(8 * width, "little"), "<i8")
         return words
+
+    def decide(self, codes: Codes, vague: bool) -> Ends:
+        """The ending of each row. Unless `vague`, a box that may match counts as matching."""
+        found = np.full(codes.shape[1], OPEN, np.int32)
+        if self.scanned:
+            kernel = jit.choose(
+                kernels.decide_rows, 2 * len(found) * (len(self.facts) + 2) * self.some.shape[1]
+            )
+            every = self.every if vague else self.some
+            kernel(
+                self.some, every, self.starts, self.facts, codes, self.ends, self.matcher.first, vague, found
+            )
+        return found
 
     def matches(self, rows: Words, codes: Codes) -> Words:
         matched = np.empty((codes.shape[1], rows.shape[1]), np.int64)
@@ -150,14 +165,9 @@ class Run:
         """What bitsets alone show of each output. `loose` has the facts that are not one atom on every row."""
         ends, vague_facts = {}, set(loose)
         for arrays in self._tables:
-            matcher, found = arrays.matcher, np.empty(codes.shape[1], np.int32)
+            matcher = arrays.matcher
             vague = not vague_facts.isdisjoint(matcher.lookups)
-            if arrays.scanned:
-                work = 2 * len(found) * (len(arrays.facts) + 2) * arrays.some.shape[1]
-                rows = (arrays.some, arrays.every if vague else arrays.some, arrays.starts, arrays.facts)
-                jit.choose(kernels.decide_rows, work)(*rows, codes, arrays.ends, matcher.first, vague, found)
-            else:
-                found.fill(OPEN)
+            found = arrays.decide(codes, vague)
             outputs, alone = [name for _, name in self._outputs(arrays)], len(matcher.table.outputs) == 1
             ends |= {name: found if alone else self._translations[name][found] for name in outputs}
             if vague or not arrays.scanned:
@@ -215,7 +225,7 @@ class Run:
     def _unvaried(self, codes: Codes, ends: Mapping[str, Ends], loose: list[str]) -> NDArray[np.intp]:
         """The rows with an open output that ends alike in all the completions that were tried."""
         books, places, dice = self.layout.books, self.layout.places, np.random.default_rng(0)
-        rows, first = np.arange(codes.shape[1]), None
+        rows, first = np.arange(codes.shape[1]), self._if_all_matched(codes, ends)
         unproven = np.array([column == OPEN for column in ends.values()])
         for _ in range(_ROUNDS):
             if len(rows) <= _FEW_ROWS:
@@ -224,11 +234,28 @@ class Run:
             for name in loose:
                 books[name].complete(sample[places[name]], dice)
             tried = np.array(list(self._chain(sample, ()).values()))
-            first = tried if first is None else first
-            unproven &= (tried == first) | (tried == OPEN) | (first == OPEN)
+            first = np.where((first == OPEN) | ((first == _RIVALS) & (tried == CONFLICT)), tried, first)
+            unproven &= (tried == first) | (tried == OPEN)
             left = unproven.any(axis=0)
             rows, first, unproven = rows[left], first[:, left], unproven[:, left]
         return rows
+
+    def _if_all_matched(self, codes: Codes, ends: Mapping[str, Ends]) -> Ends:
+        """Each output's ending if every possible box matched; `OPEN` where that shows nothing.
+
+        Where a table reads settled outputs only, each possible box matches in some completion. So a sample
+        that ends otherwise is not the only ending.
+        """
+        found = {name: np.full(codes.shape[1], OPEN, np.int32) for name in ends}
+        for arrays in self._tables:
+            name, *others = arrays.matcher.table.outputs
+            if arrays.scanned and not others:
+                column = arrays.decide(codes, vague=False)
+                column[column == CONFLICT] = _RIVALS
+                for read in arrays.matcher.lookups.keys() & ends.keys():
+                    column[codes[self.layout.places[read]] >= self.layout.books[read].atoms] = OPEN
+                found[name] = column
+        return np.array(list(found.values()))
 
     def _survey(
         self,

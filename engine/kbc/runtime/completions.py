@@ -46,6 +46,8 @@ class Step:
     reads: Mapping[str, Slot]
     """The facts on which a doubtful box may fail."""
     writes: Mapping[str, Slot]
+    avoiding: bool = False
+    """Take first the ways on which the fewest boxes match."""
 
 
 class Plan:
@@ -179,7 +181,8 @@ def _ways(
     def known(prospects: int) -> bool:
         return not prospects & unseen or bool(skip and skip(prospects))
 
-    for part, result in split(matcher, box, budget, step.doubt | step.certain, known if counts else skip):
+    among = step.doubt | step.certain
+    for part, result in split(matcher, box, budget, among, known if counts else skip, step.avoiding):
         if counts:
             failure = matcher.clash if result.status is Status.CONFLICT else matcher.fallback
             unseen &= ~(matcher.alike[result.outcome] if result.outcome else failure)

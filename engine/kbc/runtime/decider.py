@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 from kbc import limits
@@ -147,16 +148,20 @@ class Decider:
 
 
 def _reader(axis: Axis) -> Callable[[object], int]:
-    """Read values as masks. Only text and truth values are remembered, since `1 == True`."""
+    """Read values as masks. A value is remembered with its type, since `1 == True`."""
+    fact, edges = axis.fact, axis.edges
+    plain = fact.kind == "number" and not fact.integer
 
     def read(value: object) -> int:
-        return axis.given(axis.fact.read(value))
+        return axis.given(fact.read(value))
 
     remembered: Memo[tuple[type, Any], int] = Memo(lambda key: read(key[1]), 1024)
 
-    def mask(value: object) -> int:
+    def mask(value: Any) -> int:
         kind = type(value)
-        if kind in (bool, int, type(None)) or (isinstance(value, str) and len(value) < _SHORT):
+        if kind is float and plain and edges[0] < value < edges[-1]:
+            return 1 << axis.atom(value)
+        if kind in (str, int, bool, NoneType) and (kind is not str or len(value) < _SHORT):
             return remembered[kind, value]
         return read(value)
 

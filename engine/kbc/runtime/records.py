@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from kbc.model.atoms import Axis
 from kbc.model.rules import Status
-from kbc.runtime.answers import Answer, Verdict
+from kbc.runtime.answers import SEVERITY, Answer, Verdict
 from kbc.runtime.completions import Chain
 from kbc.runtime.matching import Lookup, Matcher
 from kbc.runtime.memo import Memo
@@ -28,7 +28,8 @@ class Decide(Protocol):
 
 class _Ending(NamedTuple):
     verdict: Verdict
-    passed_on: dict[str, object]
+    passed_on: dict[str, int] | None
+    """The atom of each output; None if the table failed and another reads it."""
     alone: Answer
     """The answer, if this table is the only one."""
 
@@ -37,6 +38,7 @@ def record_decider(chain: Chain, masks: Mapping[str, Callable[[object], int]], g
     """The function that decides a record. `masks` reads each input fact, and `general` does the rest."""
     base, tables, single = chain.base, [], len(chain.matchers) == 1
     read: set[str] = set()
+    listed = {name: chain.space.axes[name].index for name in masks}
     count, built = -1, False
 
     def build() -> None:
@@ -56,11 +58,13 @@ def record_decider(chain: Chain, masks: Mapping[str, Callable[[object], int]], g
             if len(given) != count:
                 if not built:
                     build()
-                for name in given.keys() - read:
-                    masks[name](given[name])
+                for name, value in given.items():
+                    if name not in read and value not in listed[name]:
+                        masks[name](value)
             facts: dict[str, Any] = given
             if not single:
                 facts, verdicts = given.copy(), []
+                status = Status.DECIDED
             for matched, symbols, numbers, first, endings in tables:
                 for name, rows, other in symbols:
                     try:
@@ -78,12 +82,15 @@ def record_decider(chain: Chain, masks: Mapping[str, Callable[[object], int]], g
                 ]
                 if single:
                     return ending[2]  # type: ignore[no-any-return]
-                if not ending[1]:
-                    break
                 verdicts.append(ending[0])
-                facts.update(ending[1])
+                if ending[1]:
+                    facts.update(ending[1])
+                elif ending[1] is None:
+                    break
+                else:
+                    status = max(status, ending[0].status, key=SEVERITY.__getitem__)
             else:
-                return Answer(base, Status.DECIDED, verdicts)
+                return Answer(base, status, verdicts)
         except (KeyError, TypeError, KbcError):
             pass
         return general(given, assume=assume)
@@ -109,12 +116,13 @@ def _table(chain: Chain, matcher: Matcher, masks: Mapping[str, Callable[[object]
                 (name, dict(zip(axis.index, lookup.rows, strict=False)), _other(lookup, masks[name]))
             )
 
+    last = set(matcher.table.outputs) <= set(base.finals)
+
     def ending(key: Any) -> _Ending:
         result = matcher.result((1 << key) >> 1 if matcher.first else key[1])
         verdict = Verdict.of(matcher.table, base.facts, result)
-        atoms = dict.fromkeys(matcher.table.outputs, 0)
-        atoms |= {name: mask.bit_length() - 1 for name, mask in matcher.passed_on(result).items()}
-        passed_on: dict[str, object] = dict(atoms) if result.status is Status.DECIDED else {}
+        atoms = {name: mask.bit_length() - 1 for name, mask in matcher.passed_on(result).items()}
+        passed_on = atoms if result.status is Status.DECIDED else {} if last else None
         return _Ending(verdict, passed_on, Answer(base, result.status, (verdict,)))
 
     return matcher.everything, symbols, numbers, matcher.first, Memo(ending, 1 << 14)

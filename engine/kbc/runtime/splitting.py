@@ -31,16 +31,22 @@ class Budget:
 
 
 def split(
-    matcher: Matcher, box: Box, budget: Budget, among: int = -1, skip: Skip | None = None
+    matcher: Matcher,
+    box: Box,
+    budget: Budget,
+    among: int = -1,
+    skip: Skip | None = None,
+    avoiding: bool = False,
 ) -> Iterator[tuple[Box, Result]]:
     """Disjoint parts that make up `box`, each with the table's result. There may be exponentially many.
 
     Only the boxes in `among` count, and `box` must have a mask for each fact on which they may fail. The
     mask of a failed upstream output is never split: where the ending turns on it, the failure is inherited.
+    When `avoiding`, the parts that the fewest boxes match tend to come first.
     """
     axes = matcher.space.axes
     held = [name for name, mask in box.items() if mask > axes[name].whole]
-    for part, doubt, certain in _parts(matcher, box, among, budget, matcher.doubt, held, skip):
+    for part, doubt, certain in _parts(matcher, box, among, budget, matcher.doubt, held, skip, avoiding):
         if doubt:
             yield part, _inherit(matcher, {name: part[name] for name in held}, doubt | certain, budget)
         else:
@@ -50,9 +56,7 @@ def split(
 def uncovered(matcher: Matcher, box: Box, among: int, budget: Budget) -> Iterator[Box]:
     """Disjoint parts that make up the points of `box` which no box in `among` matches."""
     whole = {name: matcher.space.axes[name].whole for name in matcher.lookups} | box
-    parts = _parts(
-        matcher, whole, among, budget, lambda some, every: 0 if every else some, inside_first=False
-    )
+    parts = _parts(matcher, whole, among, budget, lambda some, every: 0 if every else some, avoiding=True)
     return (part for part, _, certain in parts if not certain)
 
 
@@ -64,7 +68,7 @@ def _parts(
     judge: Callable[[int, int], int],
     held: Collection[str] = (),
     skip: Skip | None = None,
-    inside_first: bool = True,
+    avoiding: bool = False,
 ) -> Iterator[tuple[Box, int, int]]:
     """Each part, the boxes that `judge` still doubts there (for `held` facts only), and the certain ones."""
     lookups, possible = matcher.lookups, among & matcher.everything
@@ -80,8 +84,9 @@ def _parts(
     while stack:
         budget.spend()
         box, possible, sure = stack.pop()
-        fixed = possible
+        fixed = nearly = possible  # The boxes with no open condition, and those with at most one.
         for every in sure.values():
+            nearly = nearly & every | fixed
             fixed &= every
         certain = fixed & sure_of_held
         doubt = judge(possible, certain)
@@ -89,14 +94,15 @@ def _parts(
             yield box, doubt, certain
         elif not (skip and skip(matcher.prospects(doubt, certain))):
             # Of the first doubtful box's open conditions, cut along the fact that most others are open on.
-            conditions, most = matcher.boxes[lowest(movable)], 0
+            # To avoid boxes, start with one that a single cut must rule out.
+            conditions, most = matcher.boxes[lowest((avoiding and movable & nearly) or movable)], 0
             for fact, admitted in conditions.items():
                 if fact in sure and box[fact] & ~admitted:
                     count = (doubt & ~sure[fact]).bit_count()
                     if count > most:
                         name, most = fact, count
             inside = box[name] & conditions[name]
-            for mask in (box[name] ^ inside, inside) if inside_first else (inside, box[name] ^ inside):
+            for mask in (inside, box[name] ^ inside) if avoiding else (box[name] ^ inside, inside):
                 some, every = lookups[name].reach(mask)
                 stack.append(({**box, name: mask}, possible & some, {**sure, name: every}))
 

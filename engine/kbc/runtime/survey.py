@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from kbc.model.atoms import Box, bits
 from kbc.model.rules import Status
 from kbc.model.values import Value
 from kbc.runtime.answers import Verdict, in_order
-from kbc.runtime.completions import Chain, Masks, Plan, Slot, Step, run
+from kbc.runtime.completions import Chain, Plan, Step, run
 from kbc.runtime.matching import Matcher, Output, Result
+from kbc.runtime.relevance import matters
 from kbc.runtime.splitting import Budget, Exhausted
 
 STATUS_WORK = 200_000
@@ -100,43 +99,13 @@ class Survey:
         for done, (fact, steps, places) in enumerate(doubts):
             if fact not in found:
                 budget = Budget(granted := max(2 * work // (len(doubts) - done + 1), _LEAST_WORK))
-                matters = None
-                with suppress(Exhausted):
-                    matters = _matters(fact, steps, places, plan.bounds, budget)
-                work -= granted - budget.left
-                self.exact &= matters is not None
-                if matters is not False:
+                try:
+                    found.update([fact] * matters(plan, fact, steps, places, budget))
+                except Exhausted:
                     found.add(fact)
+                    self.exact = False
+                work -= granted - budget.left
         return [name for name in base.facts if name in found]
-
-
-def _matters(fact: str, steps: Sequence[Step], places: Sequence[int], bounds: Box, budget: Budget) -> bool:
-    """Walk the steps beside a twin of them that has its own copy of `fact`, and see if the two ever part."""
-    twins: dict[str, Slot] = {fact: (fact,)}
-    doubled: list[Step] = []
-    forks = set()
-    for step in steps:
-        doubled.append(step)
-        if not twins.keys().isdisjoint(step.reads):
-            twins |= {name: (name,) for name in step.writes}
-            reads = {name: twins.get(name, name) for name in step.reads}
-            doubled.append(replace(step, reads=reads, writes={name: twins[name] for name in step.writes}))
-            forks.add(len(doubled) - 2)
-    last_read = {name: depth for depth, step in enumerate(doubled) for name in step.reads if name in twins}
-    written = {name: depth for depth, step in enumerate(doubled) for name in step.writes}
-
-    def rejoined(depth: int, masks: Masks) -> bool:
-        if depth not in forks or depth <= last_read[fact]:
-            return False
-        carried = (name for name, last in last_read.items() if written.get(name, depth) < depth <= last)
-        return all(masks[name] == masks[twins[name]] for name in carried)
-
-    def shown(result: Result) -> object:
-        return [result.outcome[place] for place in places] if result.outcome else result.status
-
-    start: Masks = {**bounds, twins[fact]: bounds[fact]}  # type: ignore[dict-item]
-    ways = run(doubled, start, budget, distinct=True, hopeless=rejoined)
-    return any(shown(results[-1]) != shown(results[-2]) for _, results in ways)
 
 
 class _Endings:
