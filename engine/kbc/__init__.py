@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kbc.api import compile, load, reducts
+    from kbc.api import compile, evaluate, load, reducts
+    from kbc.classifier import RuleClassifier as RuleClassifier
     from kbc.editing.adding import add
     from kbc.model.rules import Status
     from kbc.progress import Listener, listening
@@ -17,16 +18,30 @@ if TYPE_CHECKING:
 _HOMES = {
     "KbcError": "kbc_grammar.diagnostics",
     "Listener": "kbc.progress",
+    "RuleClassifier": "kbc.classifier",
     "Rules": "kbc.rules",
     "Status": "kbc.model.rules",
     "add": "kbc.editing.adding",
     "compile": "kbc.api",
+    "evaluate": "kbc.api",
     "listening": "kbc.progress",
     "load": "kbc.api",
     "reducts": "kbc.api",
 }
 
-__all__ = ["KbcError", "Listener", "Rules", "Status", "add", "compile", "listening", "load", "reducts"]
+# RuleClassifier is left out, so that `from kbc import *` works without scikit-learn.
+__all__ = [
+    "KbcError",
+    "Listener",
+    "Rules",
+    "Status",
+    "add",
+    "compile",
+    "evaluate",
+    "listening",
+    "load",
+    "reducts",
+]
 
 
 def __getattr__(name: str) -> object:
@@ -37,4 +52,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

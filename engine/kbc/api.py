@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +14,10 @@ from kbc.compiler.pipeline import AS_FOUND, compile_path, earlier_rules, is_comp
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
+from kbc_grammar.diagnostics import KbcError
 
 if TYPE_CHECKING:
+    from kbc.evaluation import Evaluation
     from kbc.roughsets.analysis import Analysis
     from kbc.roughsets.reducts import Method
 
@@ -124,3 +127,40 @@ def reducts_of(table: CaseTable, limit: int | None, method: Method) -> Analysis:
 
         cases = with_auto_levels(cases)
     return analyse(cases, limit, method)
+
+
+def evaluate(
+    source: object,
+    decision: Names = None,
+    prune: bool = False,
+    *,
+    precision: float | None = None,
+    folds: int = 5,
+    table: str | None = None,
+    ignore: Names = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Evaluation:
+    """Cross-validate the rules of a table of cases: `.accuracy`, `.coverage`, `.rules`, `.conditions` and more.
+
+    `prune` or `precision` takes the place of what the table asks for.
+    """
+    return evaluation_of(
+        source, reading_of(decision, ignore, sheet, encoding), table, prune, precision, folds
+    )
+
+
+def evaluation_of(
+    source: object, reading: Reading, name: str | None, prune: bool, precision: float | None, folds: int
+) -> Evaluation:
+    from kbc.evaluation import cross_validate
+
+    if precision is not None and (prune or not 0.5 < precision <= 1):
+        raise KbcError("give either prune, or a precision above 0.5 and at most 1")
+    if isinstance(source, str | os.PathLike) and is_compiled(Path(source)) and precision is None:
+        prune = prune or sources_of(Path(source)).prune
+    knowledge = open_knowledge(source, reading)
+    table = knowledge.case_table(name)
+    if prune or precision:
+        table = replace(table, settings=replace(table.settings, prune=prune, precision=precision or 1))
+    return cross_validate(table, knowledge.declared, folds)
