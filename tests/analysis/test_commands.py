@@ -92,8 +92,24 @@ def test_a_failed_test_says_what_happened_instead(cli, example):
 def test_why_not_names_the_one_fact_to_change(example):
     rules = kbc.compile(example("loans"))
     given = {"age": 40, "amount": 20000, "history": "late", "income": 30000, "employment": "none"}
-    assert rules.why_not(given, "decision", "refer").to_json(rules.decider) == {
+    assert rules.why_not(given, "decision", "refer").to_json(rules.base.facts) == {
         "changes": {"employment": "salaried, self-employed"},
         "supply": {},
     }
     assert len(rules.why_not(given, "decision", "approve").changes) == 2
+
+
+def test_why_not_on_the_command_line_also_names_what_must_still_be_found_out(cli, example):
+    asked = [
+        "decide",
+        example("loans"),
+        "age=17",
+        "amount=5000",
+        "employment=salaried",
+        "--why-not",
+        "decision=approve",
+    ]
+    found = cli(*asked, "--json").json["why_not"]
+    assert (found["changes"], set(found["supply"]) <= {"history", "income"}) == ({"age": ">= 18"}, True)
+    assert "decision = approve would take 1 change:\n  age >= 18\nprovided" in cli(*asked).out
+    assert cli(*asked[:-1], "decison=approve").code == 2

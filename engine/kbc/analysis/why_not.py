@@ -11,6 +11,7 @@ from kbc.analysis.findings import WORK
 from kbc.analysis.reach import upstream
 from kbc.model.atoms import Box, bits
 from kbc.model.cells import Cell
+from kbc.model.facts import Fact
 from kbc.model.rules import Table
 from kbc.model.spelling import spell_cell
 from kbc.model.values import Value
@@ -33,8 +34,7 @@ class Detour:
     supply: Mapping[str, Cell]
     """The absent or loose facts that must turn out so."""
 
-    def to_json(self, decider: Decider) -> dict[str, object]:
-        facts = decider.base.facts
+    def to_json(self, facts: Mapping[str, Fact]) -> dict[str, object]:
         parts = {"changes": self.changes, "supply": self.supply}
         return {
             key: {name: spell_cell(facts[name], cell) for name, cell in part.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from kbc.cli.terminal import Style, say
 from kbc.model.facts import Fact
@@ -12,6 +13,9 @@ from kbc.runtime.answers import Answer
 from kbc.runtime.explain import Reason
 from kbc_grammar.diagnostics import counted, listed
 from kbc_grammar.quoting import quote
+
+if TYPE_CHECKING:
+    from kbc.analysis.why_not import Detour
 
 _STYLES: dict[Status, Style] = {Status.DECIDED: "green", Status.NEEDS: "yellow"}
 _RULES_SHOWN = 12
@@ -103,3 +107,21 @@ def _origin(table: Table, rule: Rule) -> str:
     )
     right = "" if rule.confidence is None else f" ({rule.confidence:.0%} right)"
     return f"{rule.id}, from {counted(rule.support, 'case')}{right}{where}"
+
+
+def show_detour(base: RuleBase, wish: str, detour: Detour | None, lang: Language) -> None:
+    """Say what it would take for `wish`, such as `pocket = atm`, to come true."""
+    if detour is None:
+        say(f"\nno input gives {wish}", "bold")
+        return
+    changes, supply = (
+        [f"  {spell_condition(base.facts[name], cell, lang)}" for name, cell in part.items()]
+        for part in (detour.changes, detour.supply)
+    )
+    say(
+        f"\n{wish} would take {counted(len(changes), 'change') if changes else 'no change'}"
+        + ":" * bool(changes),
+        "bold",
+    )
+    for line in changes + ["provided that it turns out that:"] * bool(supply) + supply:
+        say(line)

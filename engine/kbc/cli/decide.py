@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kbc.api import open_rules
-from kbc.cli.answers import show_answer
+from kbc.cli.answers import show_answer, show_detour
 from kbc.cli.options import AS_FOUND, Cluster, Json, TableFile, parse_facts
 from kbc.cli.terminal import say, say_json, tell
 from kbc.model.rules import Status
@@ -29,6 +29,7 @@ def decide(
     cases: Path | None = None,
     out: Path | None = None,
     assume: bool = False,
+    why_not: str | None = None,
     cluster: Cluster = None,
     lang: Literal["en", "zh"] = "en",
     json: Json = False,
@@ -50,18 +51,22 @@ def decide(
         Where the rows go, with their outputs and status. Without it they are printed as CSV.
     assume
         Allow values for facts that a table decides or a source reads.
+    why_not
+        As output=value: also show the fewest changes of facts that would give that value.
     lang
         The language of the rules that are shown. Chinese uses the facts' labels.
     """
     reading = table_file.reading()
     if cases is None and (out or cluster):
         raise KbcError(f"--{'out' if out else 'cluster'} goes with --cases", hint="name the rows to decide")
+    if cases and why_not:
+        raise KbcError("--why-not goes with one input, not with --cases")
     # The options for reading a table file go to the rows to decide, and to PATH where they fit it.
     own = reading if cases is None or is_table_file(path) else replace(reading, sheet=None, encoding=None)
     rules = open_rules(path, own)
     given = parse_facts(facts, [*rules.base.facts, *(source.input for source in rules.base.sources)])
     if cases is None:
-        return _decide_one(rules, given, assume, lang, json)
+        return _decide_one(rules, given, assume, why_not, lang, json)
     from kbc.cluster.workers import lending
     from kbc.runtime.files import Job
 
@@ -74,16 +79,28 @@ def decide(
 
 
 def _decide_one(
-    rules: Rules, given: Mapping[str, str], assume: bool, lang: Literal["en", "zh"], json: bool
+    rules: Rules,
+    given: Mapping[str, str],
+    assume: bool,
+    wish: str | None,
+    lang: Literal["en", "zh"],
+    json: bool,
 ) -> int:
     answer = rules.decide(given, assume=assume)
-    reasons = explain(rules.decider, given, answer)
+    reasons, detours = explain(rules.decider, given, answer), []
+    if wish and answer.status is not Status.INVALID:
+        from kbc.analysis.why_not import why_not
+
+        for output, value in parse_facts([wish], rules.base.facts).items():
+            detours.append(why_not(rules.decider, given, output, value, assume=assume, open_paths=True))
     if json:
-        say_json(
-            {**answer.to_json(), "tables": [reason.to_json(rules.base.facts, lang) for reason in reasons]}
-        )
+        tables = [reason.to_json(rules.base.facts, lang) for reason in reasons]
+        asked = {"why_not": detour and detour.to_json(rules.base.facts) for detour in detours}
+        say_json({**answer.to_json(), "tables": tables, **asked})
     else:
         show_answer(rules.base, answer, reasons, lang)
+        for detour in detours:
+            show_detour(rules.base, " = ".join(str(wish).split("=", 1)), detour, lang)
     return int(answer.status is not Status.DECIDED)
 
 

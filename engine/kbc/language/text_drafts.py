@@ -27,9 +27,8 @@ def draft_text(entry: TableEntry, text: Text, names: Names, problems: Problems) 
             else:
                 draft.rows.append(_text_row(draft, source, statement, resolved))
     if not draft.rows:
-        raise KbcError(
-            () if len(problems.found) > known else f"the table {entry.name} has no rules", entry.span
-        )
+        reported = len(problems.found) > known
+        raise KbcError(() if reported else f"the table {entry.name} has no rules", entry.span)
     return draft
 
 
