@@ -70,6 +70,8 @@ def beside_peers() -> Iterator[list[object]]:
         peer, dependencies = hyfd(name)
         ratios.append(min(peer, stated) / seconds)
         found = len(kbc.reducts(frame).reducts)
+        if dependencies not in (None, found):
+            raise SystemExit(f"{name}: HyFD found {dependencies} reducts, and kbc {found}")
         shown = peer if dependencies is not None else f"over {peer}"
         yield [name, found, seconds * 1e3, shown, stated, ratios[-1]]
     yield ["geometric mean", "", "", "", "", statistics.geometric_mean(ratios)]
@@ -98,12 +100,12 @@ def planted(rows: int, values: int, redundancy: str, seed: int = 0) -> pa.Table:
 
 
 def tall() -> Iterator[list[object]]:
-    for values, redundancy in [(4, "copies"), (6, "copies"), (5, "sums")]:
+    for values, redundancy in [(4, "copies"), (6, "copies"), (5, "sums"), (8, "sums")]:
         row: list[object] = [f"{values} values, {redundancy}"]
         times = []
         for table in (planted(rows, values, redundancy) for rows in (100_000, 1_000_000)):
             found = kbc.reducts(table)
-            times.append(cpu_seconds(lambda table=table: kbc.reducts(table), repeats=3, warm=False))
+            times.append(cpu_seconds(lambda table=table: kbc.reducts(table), warm=False))
             row += [found.count or "cut short", times[-1]]
         yield [*row, times[1] / times[0]]
 

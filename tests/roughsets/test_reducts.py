@@ -1,6 +1,7 @@
 import hashlib
 import json
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kbc import jit
-from kbc.roughsets import discernibility, partitions, searches
+from kbc.roughsets import discernibility, partitions, searches, ziarko
 from kbc.roughsets.classes import classes_of
 from kbc.roughsets.reducts import beta_reducts, cheapest_reducts, find_reducts, shortest_reducts, unseparated
 from kbc_grammar.diagnostics import KbcError
@@ -161,6 +162,24 @@ def test_branch_and_bound_agrees_with_the_full_list(seed):
 def test_beta_reducts_keep_every_beta_lower_approximation(rows, precision):
     expected = definitions.reducts(rows, definitions.majority(precision))
     assert beta_reducts(classes(rows), precision).reducts == named(expected)
+
+
+@given(any_tables, st.sampled_from([0.6, 0.75, 0.8, 1]))
+def test_ziarkos_reducts_keep_the_beta_dependency(rows, precision):
+    facts = every_fact(rows)
+    subsets = [subset for size in range(len(facts) + 1) for subset in combinations(facts, size)]
+    wanted = definitions.dependency(rows, facts, precision)
+    enough = [subset for subset in subsets if definitions.dependency(rows, subset, precision) >= wanted]
+    expected = [subset for subset in enough if not any(set(other) < set(subset) for other in enough)]
+    found = ziarko.ziarko_reducts(classes(rows), precision)
+    assert (found.reducts, found.complete) == (named(expected), True)
+
+
+def test_ziarkos_reducts_see_through_noise_in_distinct_rows(monkeypatch):
+    monkeypatch.setattr(ziarko, "budget", lambda *_: 10_000_000)
+    rows = [(cells, "xy"[A in (cells[3], cells[11])], 1) for cells, _, _ in random_rows(0, 900, 30)]
+    rows = [(cells, "z" if row % 40 == 0 else outcome, 1) for row, (cells, outcome, _) in enumerate(rows)]
+    assert ziarko.ziarko_reducts(classes(rows), 0.9) == ziarko.ZiarkoReducts((("f3", "f11"),), False, 2)
 
 
 def test_beta_reducts_drop_a_fact_that_only_noise_needs():

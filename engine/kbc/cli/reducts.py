@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from kbc.model.rules import Outcome
     from kbc.roughsets.analysis import Analysis
     from kbc.roughsets.reducts import Optimal
+    from kbc.roughsets.ziarko import ZiarkoReducts
 
 _LISTED = 20
 _TIES_LISTED = 3
@@ -97,6 +98,7 @@ def _show(table: CaseTable, exact: Analysis, beta: Analysis | None) -> None:
     if beta:
         say(f"\nat precision β = {beta.precision}", "bold")
         _show_reducts(beta, "β-")
+        _show_ziarko(beta.ziarko)
         _show_approximations(table, beta)
 
 
@@ -111,6 +113,17 @@ def _show_reducts(analysis: Analysis, prefix: str) -> None:
     if analysis.priced:
         _headed("cheapest", _best(analysis.cheapest))
     _headed(f"{prefix}dependency", [f"{analysis.dependency():.6g}"])
+
+
+def _show_ziarko(found: ZiarkoReducts) -> None:
+    lines = [braced(reduct) for reduct in found.reducts[:_LISTED]]
+    if len(found.reducts) > _LISTED:
+        lines.append(f"and {len(found.reducts) - _LISTED:,} more: --json lists them")
+    if not found.complete:
+        lines.append(
+            f"the search stopped at its budget, after all sets of up to {counted(found.searched, 'fact')}"
+        )
+    _headed("Ziarko reducts", lines)
 
 
 def _best(optimal: Optimal) -> list[str]:

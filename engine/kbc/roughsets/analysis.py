@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
 from kbc.model.cases import Cases
@@ -22,6 +22,7 @@ from kbc.roughsets.reducts import (
     find_reducts,
     shortest_reducts,
 )
+from kbc.roughsets.ziarko import ZiarkoReducts, ziarko_reducts
 from kbc_grammar.diagnostics import KbcError, did_you_mean
 
 Lines = tuple[int, ...]
@@ -64,6 +65,11 @@ class Analysis:
     def cheapest(self) -> Optimal:
         """The reducts whose facts' `cost` adds up to the least, whether or not they are listed."""
         return cheapest_reducts(self._classes, precision=self.precision) if self.priced else self.shortest
+
+    @cached_property
+    def ziarko(self) -> ZiarkoReducts:
+        """The minimal sets of facts whose dependency is no lower than that of all."""
+        return ziarko_reducts(self._classes, self.precision)
 
     def classes(self, facts: Iterable[str] | None = None) -> tuple[Lines, ...]:
         """The indiscernibility classes of all facts, or of some."""
@@ -149,6 +155,7 @@ class Analysis:
                 {"lines": list(group.lines), "outcomes": list(map(named, group.outcomes))} for group in found
             ],
             "contradicted": contradicted,
+            **({"ziarko": asdict(self.ziarko)} if self.precision < 1 else {}),
         }
 
     def _repr_html_(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -9,12 +10,14 @@ from itertools import chain, pairwise
 import numpy as np
 
 from kbc import progress
-from kbc.model.cases import Codes, Counts
+from kbc.model.cases import Codes, Counts, Numbers
 from kbc.model.rules import Outcome
 from kbc.roughsets.bitsets import Flags
 from kbc.roughsets.boxes import undisputed_rows
 from kbc.roughsets.classes import Classes, classes_of, row_keys, runs
 from kbc_grammar.diagnostics import KbcError
+
+Weights = Counts | Numbers
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Approximation:
         return tuple(sorted(set(self.upper).difference(self.lower)))
 
 
-def reaches(part: Counts, whole: Counts, precision: float) -> Flags:
+def reaches(part: Weights, whole: Weights, precision: float) -> Flags:
     """Whether `part` is at least the share `precision` of `whole`. 9 of 10 reaches 0.9."""
     if not 0.5 < precision <= 1:
         raise KbcError(f"the precision must be above 0.5 and at most 1, not {precision}")
@@ -94,11 +97,13 @@ def positive_rows(classes: Classes, precision: float = 1) -> Flags:
 def dependency(classes: Classes, facts: Sequence[int] | None = None, precision: float = 1) -> float:
     """The share of the cases in the positive region of all facts, or of those with the indices `facts`."""
     cases = classes.cases
-    if facts is None or precision < 1:
+    if facts is None or (cases.boxed and precision < 1):
         positive = positive_rows(classes if facts is None else classes_of(cases, facts), precision)
         return _share(cases.weights, positive)
     if cases.boxed:
         return _share(cases.weights, undisputed_rows(cases, facts))
+    if precision < 1:
+        return _beta_dependency(classes, facts, precision)
     everyone, positive = np.arange(len(classes)), classes.consistent
     positive[_mixed_blocks(classes, facts, everyone, np.zeros_like(everyone))[0]] = False
     return _share(classes.weights, positive)
@@ -130,6 +135,23 @@ def significance(classes: Classes, precision: float = 1) -> dict[str, float]:
     return lost
 
 
+def _beta_dependency(classes: Classes, facts: Sequence[int], precision: float) -> float:
+    """Merge the votes of the classes that `facts` do not tell apart, in a plain table while that is small."""
+    votes, outcomes = classes.votes, len(classes.cases.outcomes)
+    sizes = [classes.columns[fact].size for fact in facts]
+    blocks = row_keys((classes.codes[fact] for fact in facts), sizes, len(classes))
+    if math.prod(sizes) > 4 * len(classes):
+        blocks = np.unique(blocks, return_inverse=True)[1]
+    blocks = blocks[votes.classes]
+    cells = blocks * outcomes + votes.outcomes
+    if cells.max(initial=0) > 16 * len(cells):
+        cells = np.unique(cells, return_inverse=True)[1]
+    parts, wholes = np.bincount(cells, votes.weights), np.bincount(blocks, votes.weights)
+    settled = np.zeros(len(wholes), dtype=np.bool_)
+    settled[blocks[reaches(parts[cells], wholes[blocks], precision)]] = True
+    return _share(wholes, settled)
+
+
 def _mixed_blocks(
     classes: Classes, facts: Sequence[int], members: Counts, blocks: Counts
 ) -> tuple[Counts, Counts]:
@@ -145,5 +167,5 @@ def _mixed_blocks(
     return members[np.repeat(mixed, lengths)], np.repeat(np.arange(mixed.sum()), lengths[mixed])
 
 
-def _share(weights: Counts, chosen: Flags) -> float:
+def _share(weights: Weights, chosen: Flags) -> float:
     return float(weights[chosen].sum() / weights.sum()) if len(weights) else 1.0

@@ -62,7 +62,8 @@ class Classes:
         """The rows of several classes, class by class."""
         lengths = self.starts[indices + 1] - self.starts[indices]
         offsets = np.repeat(self.starts[indices] - (np.cumsum(lengths) - lengths), lengths)
-        return self.members.take(offsets + np.arange(len(offsets)))
+        rows: Counts = self.members[offsets + np.arange(len(offsets))]
+        return rows
 
     def lines(self, index: int) -> tuple[int, ...]:
         return tuple(self.cases.lines[self.rows(index)].tolist())

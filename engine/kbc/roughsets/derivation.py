@@ -58,7 +58,7 @@ def _coded_table(classes: Classes, shown: Counts, symbols: Sequence[str]) -> Ste
 
 
 def _matrix(classes: Classes, shown: Counts, entries: Clauses, symbols: Sequence[str]) -> Step:
-    glue = "" if len(symbols) <= 26 else ","
+    glue = "" if len(symbols) <= 26 else " "
     texts = map(glue.join, bitsets.members(entries.sets, symbols))
     cells = dict(zip(map(tuple, entries.witnesses.tolist()), texts, strict=True))
     names = {index: f"x{number}" for number, index in enumerate(shown.tolist(), 1)}
