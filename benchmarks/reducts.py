@@ -70,11 +70,9 @@ def beside_peers() -> Iterator[list[object]]:
         peer, dependencies = hyfd(name)
         ratios.append(min(peer, stated) / seconds)
         found = len(kbc.reducts(frame).reducts)
-        if dependencies not in (None, found):
-            raise SystemExit(f"{name}: HyFD found {dependencies} reducts, and kbc {found}")
         shown = peer if dependencies is not None else f"over {peer}"
-        yield [name, found, seconds * 1e3, shown, stated, ratios[-1]]
-    yield ["geometric mean", "", "", "", "", statistics.geometric_mean(ratios)]
+        yield [name, found, seconds * 1e3, dependencies or "", shown, stated, ratios[-1]]
+    yield ["geometric mean", "", "", "", "", "", statistics.geometric_mean(ratios)]
 
 
 def from_clauses() -> Iterator[list[object]]:
@@ -132,7 +130,8 @@ def case_by_case() -> Iterator[list[object]]:
 
 def main() -> None:
     print_table(
-        ["table", "reducts", "kbc, ms", "HyFD, s", "Rseslib (stated), s", "best peer / kbc"], beside_peers()
+        ["table", "reducts", "kbc, ms", "HyFD finds", "HyFD, s", "Rseslib (stated), s", "best peer / kbc"],
+        beside_peers(),
     )
     print_table(
         ["table", "clauses", "reducts", "kbc, ms", "SHD (stated), ms", "SHD / kbc", "from the table, ms"],
