@@ -34,7 +34,7 @@ SOUND |= {"soil": 10, "length_loss": 0, "width_loss": 0, "tape": 0}
 
 
 def non_notes():
-    """100 images of each of four kinds. Training makes up blanks and noise too, but no text or photographs."""
+    """100 images of each of four kinds. Training makes up blanks and noise, but no text or photographs."""
     rng = np.random.default_rng(99)
     photographs = load_sample_images().images
     for number in range(100):

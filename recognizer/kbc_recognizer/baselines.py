@@ -1,4 +1,4 @@
-"""The paper's three learners. Each yields, after every epoch, its outputs on the rows that it is asked about."""
+"""The paper's three learners. After every epoch each yields its outputs on the rows `asked`."""
 
 from __future__ import annotations
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kbc_recognizer.model import Calibration
+from kbc_recognizer.model import Calibration, support
 from kbc_recognizer.vectors import Floats, Labels
 
 _WEAK = 0.03
-_DISCOUNT = 0.7
+_DISCOUNT = 0.65
 _FAR = 0.999
 _SLACK = 1.15
 _SHARPNESS = np.geomspace(0.1, 40, 80)
@@ -18,7 +18,7 @@ def calibrate(outputs: Floats, distances: Floats, labels: Labels) -> Calibration
     Most held-out notes have a near twin among the training notes, and so look more familiar than new ones
     will. The bounds of `known` therefore lie well beyond the weak and the far among them.
     """
-    weak = float(np.quantile(outputs.max(axis=1), _WEAK, method="lower"))
+    weak = float(np.quantile(support(outputs), _WEAK, method="lower"))
     far = float(np.quantile(distances, _FAR, method="higher"))
     return Calibration(_sharpness(outputs, labels), _DISCOUNT * weak, _SLACK * far + 0.01)
 

@@ -88,9 +88,7 @@ def _train(samples: Samples, settings: Settings, out: Path, json: bool = False) 
         say_json(made | {"held_out": held_out, "unreadable": list(map(str, samples.unreadable))})
         return
     say(f"Trained on {counted(len(samples.labels), 'note')} of the classes {listed(samples.classes)}.")
-    say(
-        f"Held out from training in turn, {trained.accuracy:.1%} were read right and {trained.rejected:.1%} rejected."
-    )
+    say(f"Held out in turn, {trained.accuracy:.1%} were read right and {trained.rejected:.1%} rejected.")
     say(f"Wrote {out}")
 
 
@@ -201,9 +199,8 @@ def compare(
             }
         )
         return
-    say(
-        f"{samples.source}: {result.sizes[0]:,} to train and {result.sizes[1]:,} to test; means of {counted(seeds, 'seed')}\n"
-    )
+    sizes = "{:,} to train and {:,} to test".format(*result.sizes)
+    say(f"{samples.source}: {sizes}; means of {counted(seeds, 'seed')}\n")
     _show_comparison(result)
     say(f"Wrote {out}")
 
@@ -259,13 +256,13 @@ def demo(folder: Path = Path("sorting"), /) -> None:
         batch that is already there is kept.
     """
     extras.require("recognizer", "the sorting demo")
-    from kbc.cli.init import init
 
     from kbc.cli.sort import sort
+    from kbc.editing.starting import copy_example
     from kbc_recognizer.demo import synthetic_samples, write_batch
 
     if not (folder / "sorting.yaml").is_file():
-        init("sorting", folder)
+        copy_example("sorting", folder)
     model, batch, readings = folder / "notes.safetensors", folder / "batch", folder / "readings.csv"
     if not model.exists():
         from kbc_recognizer.training import Settings

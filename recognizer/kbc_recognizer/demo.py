@@ -1,4 +1,4 @@
-"""What the sorting example lacks: a model, and a batch of notes with their sensor readings. All is synthetic."""
+"""What the sorting example lacks: notes to train on, and a batch with its readings. All is synthetic."""
 
 from __future__ import annotations
 

@@ -29,11 +29,6 @@ def distort(image: Image.Image, rng: np.random.Generator, ground: int | None = N
     return moved.convert("RGB", (red, 0, 0, 0, 0, green, 0, 0, 0, 0, blue, 0))
 
 
-def decoy(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Something that is no note: a haze, a scribble, `image` in shuffled pieces, or a scrap of it."""
-    return _DECOYS[rng.integers(len(_DECOYS))](image, rng)
-
-
 def _haze(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     """Noise of any grain and strength, down to a blank."""
     columns, rows = (round(side ** rng.random()) for side in image.size)
@@ -66,4 +61,7 @@ def _scrap(image: Image.Image, rng: np.random.Generator) -> Image.Image:
     return image.resize(image.size, Image.Resampling.BICUBIC, (left, top, left + size[0], top + size[1]))
 
 
-_DECOYS = (_haze, _scribble, _shuffled, _scrap)
+STRANGERS = (_haze, _scribble)
+"""Each draws a picture that has nothing of a note."""
+PIECES = (_shuffled, _scrap)
+"""Each makes a picture that is no note out of one."""

@@ -52,11 +52,17 @@ class Calibration:
 
     sharpness: float
     """The softmax of the outputs times this gives the probability of each class."""
-    least_output: float
+    least_support: float
     greatest_distance: float
 
-    def knows(self, output: float, distance: float) -> bool:
-        return output >= self.least_output and distance <= self.greatest_distance
+    def knows(self, outputs: np.ndarray, distance: float) -> bool:
+        return bool(support(outputs) >= self.least_support and distance <= self.greatest_distance)
+
+
+def support(outputs: np.ndarray) -> np.ndarray:
+    """How firmly mean outputs point to one class: the best of each row, less half of the second best."""
+    ranked = np.sort(outputs, axis=-1)
+    return np.asarray(ranked[..., -1] - ranked[..., -2].clip(min=0) / 2)
 
 
 class Recognition(NamedTuple):
@@ -84,7 +90,7 @@ class Model:
     """An upright note is taller than wide."""
 
     def read(self, data: bytes) -> Recognition:
-        """Recognize the note in an image file, or in a JSON object of readings. Threads may call it at once."""
+        """Recognize the note in an image file, or in a JSON object of readings."""
         return self.recognize(
             self.features.parse(data) if isinstance(self.features, Readings) else decode(data)
         )
@@ -101,7 +107,7 @@ class Model:
             confidence=_share(1 / np.exp((outputs - outputs[best]) * self.calibration.sharpness).sum()),
             margin=_share(outputs[best] - outputs[second]),
             disagreement=_share(np.sqrt(members.var(axis=0).sum())),
-            known=self.calibration.knows(float(outputs[best]), distance),
+            known=self.calibration.knows(outputs, distance),
             orientation=self._orientation(description.facing, isinstance(note, Picture) and note.portrait),
         )
 

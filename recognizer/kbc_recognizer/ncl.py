@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, repeat
+from itertools import cycle, islice, repeat
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from kbc_recognizer.model import Ensemble
 from kbc_recognizer.vectors import Floats
 
 _EPOCHS = 50
 _STEPS = (300, 6000)
+_FEW_FEATURES = 100
 _BATCH = 128
 _RATE = 0.01
 _DECAY = 0.3
@@ -31,6 +33,8 @@ class Shape:
     hidden: int = 32
     strength: float = 0.5
     """λ: at 0 the members learn independently, and at 1 only their mean is held to the target."""
+    sights: tuple[int, ...] = (0,)
+    """For the members in turn, the first feature that each sees; it sees all from there on."""
 
 
 def device() -> torch.device:
@@ -93,21 +97,33 @@ def train(rows: Floats, targets: Floats, shape: Shape, rng: np.random.Generator)
     """
     mean = rows.mean(axis=0)
     centred, wanted = tensor(rows - mean), tensor(targets)
-    projection = _whitening(centred[tensor(rng.permutation(len(rows))[:_AXES_SAMPLE])])
-    inputs = centred @ projection
-    weights = initial_weights(shape, inputs.shape[1], wanted.shape[1], rng)
+    sample = centred[tensor(rng.permutation(len(rows))[:_AXES_SAMPLE])]
+    sights = list(islice(cycle(shape.sights), shape.members))
+    whitenings = {first: _whitening(sample[:, first:]) for first in set(sights)}
+    width = max(whitening.shape[1] for whitening in whitenings.values())
+    projections = {
+        first: pad(each, (0, width - each.shape[1], first, 0)) for first, each in whitenings.items()
+    }
+    projected = {first: centred @ projection for first, projection in projections.items()}
+    inputs = torch.stack([projected[first] for first in sights])
+    weights = initial_weights(shape, width, wanted.shape[1], rng)
     optimizer = torch.optim.AdamW(weights, weight_decay=_DECAY, fused=True)
-    steps = int(np.clip(_EPOCHS * len(rows) // _BATCH, *_STEPS))
+    # With few features the boundary is crooked and takes longer to find, but a step is cheap.
+    epochs = _EPOCHS * (5 if rows.shape[1] < _FEW_FEATURES else 1)
+    steps = int(np.clip(epochs * len(rows) // _BATCH, *_STEPS))
 
     def examples() -> Iterator[tuple[Tensor, Tensor]]:
         endless = (batch for _ in repeat(None) for batch in batches(len(rows), _BATCH, rng))
         for step, batch in enumerate(islice(endless, steps)):
             optimizer.param_groups[0]["lr"] = _RATE * (1 - step / steps)
-            yield inputs[batch], wanted[batch]
+            yield inputs.index_select(1, batch), wanted[batch]
 
     descend(weights, optimizer, examples(), shape.strength)
-    first, bias, *rest = (weight.detach().cpu().numpy() for weight in [projection @ weights[0], *weights[1:]])
-    return Ensemble(first, bias - mean[None] @ first, *rest)
+    weights[0] = torch.stack(
+        [projections[first] @ own for first, own in zip(sights, weights[0], strict=True)]
+    )
+    hidden_weights, bias, *rest = (weight.detach().cpu().numpy() for weight in weights)
+    return Ensemble(hidden_weights, bias - mean[None] @ hidden_weights, *rest)
 
 
 def _whitening(rows: Tensor) -> Tensor:

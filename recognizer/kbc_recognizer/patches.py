@@ -18,14 +18,12 @@ from PIL import Image
 from kbc_recognizer.images import HEIGHT, WIDTH
 from kbc_recognizer.vectors import Floats, cluster, unit
 
-_GRID = (4, 8)
 _EDGE_CELLS = (19, 38)
 _DIRECTIONS = 8
 _ANGLES = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
 # Each row weighs the two diagonal differences, and takes off enough of their length to leave a 90° lobe.
 _LOBES = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(_DIRECTIONS, -0.7)], axis=1).astype(np.float32)
 _OPPONENTS = np.array([[0.15, 0.15, 0.15], [1, -1, 0], [0.6, 0.6, -1.2]], dtype=np.float32)
-_CAST_REMOVED = np.array([1, 0.7, 0.7], dtype=np.float32)
 _PATCHES_SAMPLED = 24_000
 
 
@@ -41,10 +39,10 @@ def _edge_maps(image: Image.Image) -> Floats:
 
 
 def _colour_maps(image: Image.Image) -> Floats:
-    """Brightness and two opponent colours, coarsely, without the exposure and most of the lamp's cast."""
-    light = np.log(np.asarray(image.reduce(6), dtype=np.float32) / 255 + np.float32(0.05))
+    """Brightness and two opponent colours, coarsely, without the exposure and the lamp's cast."""
+    light = np.log(np.asarray(image.reduce(4), dtype=np.float32) / 255 + np.float32(0.05))
     colours = light @ _OPPONENTS.T
-    maps: Floats = (colours - colours.mean(axis=(0, 1)) * _CAST_REMOVED).transpose(2, 0, 1)
+    maps: Floats = (colours - colours.mean(axis=(0, 1))).transpose(2, 0, 1)
     return maps
 
 
@@ -58,8 +56,8 @@ def _windows(length: int, count: int) -> Floats:
 
 
 @cache
-def _pooling(rows: int, columns: int) -> Floats:
-    return np.kron(_windows(rows, _GRID[0]), _windows(columns, _GRID[1])).astype(np.float32)
+def _pooling(rows: int, columns: int, grid: tuple[int, int]) -> Floats:
+    return np.kron(_windows(rows, grid[0]), _windows(columns, grid[1])).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -76,8 +74,15 @@ class Layer:
     damping: float
     """Added to each variance before whitening, in means of the variances."""
     threshold: float
+    grid: tuple[int, int]
+    """The cells over which responses are pooled."""
     share: float
     """Its part of the squared length of a feature vector."""
+
+    @property
+    def size(self) -> int:
+        """How many features it gives."""
+        return self.patterns * self.grid[0] * self.grid[1] // 2
 
     def patches(self, image: Image.Image) -> Floats:
         """Every patch, by row and column."""
@@ -91,10 +96,31 @@ class Layer:
         return [first * area + place for first in self.turned_maps for place in reversed(range(area))]
 
 
-LAYERS = (
-    Layer(_edge_maps, (4, 5, 6, 7, 0, 1, 2, 3), 4, True, 512, axes=64, damping=2, threshold=0.2, share=0.8),
-    Layer(_colour_maps, (0, 1, 2), 3, False, 128, axes=27, damping=0.3, threshold=0.3, share=0.2),
+EDGES = Layer(
+    _edge_maps,
+    turned_maps=(4, 5, 6, 7, 0, 1, 2, 3),
+    span=4,
+    normalized=True,
+    patterns=512,
+    axes=64,
+    damping=2,
+    threshold=0.2,
+    grid=(4, 8),
+    share=0.75,
 )
+COLOURS = Layer(
+    _colour_maps,
+    turned_maps=(0, 1, 2),
+    span=3,
+    normalized=False,
+    patterns=256,
+    axes=27,
+    damping=0.3,
+    threshold=0.3,
+    grid=(2, 4),
+    share=0.25,
+)
+LAYERS = (EDGES, COLOURS)
 
 
 @dataclass(frozen=True)
@@ -122,7 +148,7 @@ def _responses(layer: Layer, book: Codebook, image: Image.Image) -> tuple[Floats
     rows, columns, size = patches.shape
     likeness = unit((patches.reshape(-1, size) - book.mean) @ book.whitening) @ book.patterns
     likeness -= layer.threshold
-    pooled = np.sqrt(_pooling(rows, columns) @ likeness.clip(0, 2, out=likeness)).ravel()
+    pooled = np.sqrt(_pooling(rows, columns, layer.grid) @ likeness.clip(0, 2, out=likeness)).ravel()
     half = len(pooled) // 2
     return pooled[:half], pooled[::-1][:half]
 

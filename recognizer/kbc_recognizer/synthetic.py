@@ -47,7 +47,7 @@ def write_image(image: Image.Image, path: Path) -> None:
 
 
 def draw_note(value: int, wear: float, noise: float, rng: np.random.Generator) -> Image.Image:
-    """One note. `wear` runs from 0 to 1, and `noise` is the camera's standard deviation as a share of white."""
+    """One note. `wear` runs from 0 to 1; `noise` is a standard deviation as a share of white."""
     note = _design(value).copy()
     pen = ImageDraw.Draw(note)
     for start in rng.random((25, 2)) * _SIZE:  # The fibres in the paper lie differently in every note.
@@ -68,7 +68,7 @@ def _image(greys: np.ndarray) -> Image.Image:
 
 @cache
 def _design(value: int) -> Image.Image:
-    """The ink of a denomination. All share a layout, and differ in numeral, rosette, thread, stars and band."""
+    """A denomination's ink. All share a layout, and differ in numeral, rosette, thread, stars and band."""
     rng = np.random.default_rng(value)
     note = Image.new("L", _SIZE, 45)
     pen = ImageDraw.Draw(note)

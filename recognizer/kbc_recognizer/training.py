@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import Literal
 
 import numpy as np
@@ -12,16 +13,17 @@ from kbc import progress
 from kbc_grammar.diagnostics import KbcError, Problems, Span, counted
 from kbc_recognizer import ncl
 from kbc_recognizer.calibration import calibrate
-from kbc_recognizer.distortion import decoy, distort
+from kbc_recognizer.distortion import PIECES, STRANGERS, distort
 from kbc_recognizer.features import Features, GreyMeans, Patches, Readings
 from kbc_recognizer.model import Classifier, Ensemble, Model
+from kbc_recognizer.patches import EDGES
 from kbc_recognizer.samples import Samples
 from kbc_recognizer.threads import parallel, single_threaded
 from kbc_recognizer.vectors import Floats, Labels, cluster
 
 _FEWEST = 5
 """Samples of each class."""
-_FOLDS = 4
+_FOLDS = 3
 _CODEBOOK_IMAGES = 400
 _VIEWS_WANTED = 2500
 _MOST_VIEWS = 4
@@ -65,19 +67,20 @@ def train(samples: Samples, settings: Settings = _DEFAULTS) -> Trained:
         features = learn_features(samples, settings)
         views = _views(samples, features, settings)
         decoys = _decoys(samples, features, settings)
+        shape = _shape(settings.shape, features, len(samples.classes))
         labels, folds = samples.labels, folds_of(samples.labels, _FOLDS, settings.rng(2))
 
         def fit(fold: int) -> Classifier:
             """Fit on all but one fold. There is no fold -1."""
             kept = folds != fold
-            return _classifier(views[kept], labels[kept], decoys, settings.shape, settings.rng(3, fold + 1))
+            return _classifier(views[kept], labels[kept], decoys, shape, settings.rng(3, fold + 1))
 
         classifier, *trials = parallel("Training the ensemble", fit, range(-1, _FOLDS))
         outputs, distances = _held_out(trials, views[:, 0], folds)
         calibration = calibrate(outputs, distances, labels)
         facing = _facing(samples, features, settings) if settings.upright else None
     portrait = 2 * sum(picture.portrait for picture in samples.pictures) > len(labels)
-    known = list(map(calibration.knows, outputs.max(axis=1), distances))
+    known = list(map(calibration.knows, outputs, distances))
     return Trained(
         Model(samples.classes, features, classifier, calibration, facing, portrait),
         accuracy=float(np.mean(outputs.argmax(axis=1) == labels)),
@@ -96,7 +99,7 @@ def require_enough(samples: Samples, fewest: int = _FEWEST) -> None:
     ):
         if count < fewest:
             problems.add(
-                f'too few samples of the class "{name}": {counted(count, noun)}',
+                f'too few samples of the class "{name}": {counted(int(count), noun)}',
                 Span(str(samples.source / name if samples.readings is None else samples.source)),
                 f"each class needs at least {fewest}, and does better with 50: add some, or remove the class",
             )
@@ -121,6 +124,16 @@ def folds_of(labels: Labels, count: int, rng: np.random.Generator) -> Labels:
     return folds
 
 
+def _shape(shape: ncl.Shape, features: Features, classes: int) -> ncl.Shape:
+    """Every third member sees only the colours.
+
+    Edges tell the training notes apart so well that a member that sees them learns little of colour, which
+    is what another series of a denomination has in common with those that it was trained on.
+    """
+    sights = (0, 0, EDGES.size) if isinstance(features, Patches) and features.colour else (0,)
+    return replace(shape, hidden=max(shape.hidden, 2 * classes), sights=sights)
+
+
 def _views(samples: Samples, features: Features, settings: Settings) -> Floats:
     """Features by note and view. The first view is the note as it is; the fewer notes, the more views."""
     if isinstance(features, Readings):
@@ -143,7 +156,14 @@ def _decoys(samples: Samples, features: Features, settings: Settings) -> Floats:
         return np.empty((0, len(features.names)), np.float32)
     rng = settings.rng(5)
     chosen = rng.integers(len(samples.pictures), size=np.clip(len(samples.pictures) // 4, *_DECOYS))
-    return np.stack([features.describe(decoy(samples.pictures[place].image, rng)).shape for place in chosen])
+    kinds = cycle([*STRANGERS, *PIECES])
+    made = [kind(samples.pictures[place].image, rng) for place, kind in zip(chosen, kinds, strict=False)]
+    rows = np.stack([features.describe(image).shape for image in made])
+    if isinstance(
+        features, Patches
+    ):  # The pieces of a note have its colours, and those are not what is amiss.
+        rows[np.arange(len(rows)) % (len(STRANGERS) + len(PIECES)) >= len(STRANGERS), EDGES.size :] = 0
+    return rows
 
 
 def _classifier(
@@ -152,8 +172,7 @@ def _classifier(
     rows, labels = views.reshape(-1, views.shape[2]), labels.repeat(views.shape[1])
     classes = range(labels.max() + 1)
     targets = np.pad(np.eye(len(classes), dtype=np.float32)[labels], ((0, len(decoys)), (0, 0)))
-    roomy = replace(shape, hidden=max(shape.hidden, 2 * len(classes)))
-    ensemble = ncl.train(np.concatenate([rows, decoys]), targets, roomy, rng)
+    ensemble = ncl.train(np.concatenate([rows, decoys]), targets, shape, rng)
     members = (rng.permutation(np.flatnonzero(labels == label))[:_PROTOTYPE_SAMPLE] for label in classes)
     return Classifier(ensemble, np.stack([cluster(rows[chosen], _PROTOTYPES, rng) for chosen in members]))
 

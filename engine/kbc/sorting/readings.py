@@ -13,7 +13,7 @@ from kbc.model.values import fold
 from kbc.tables import arrays
 from kbc.tables.notation import cell_text
 from kbc.tables.streams import Batch, read_batches
-from kbc_grammar.diagnostics import Diagnostic, KbcError, Span, counted, listed
+from kbc_grammar.diagnostics import Diagnostic, KbcError, Span, counted, listed, nearest
 
 _KEYS = ("file", "filename", "file name", "file_name", "path", "image", "name")
 
@@ -85,6 +85,7 @@ class _Index:
 def _rows(base: RuleBase, table: Path, reading: Reading) -> Iterator[tuple[str, int, Row]]:
     """The file name, line and readings of each row that is not empty."""
     for batch in read_batches(table, reading, {name: base.facts[name] for name in base.inputs}):
+        _note_lacking(base, batch)
         names = arrays.values_of(batch.rows.column(_key(base, batch)))
         columns = {name: arrays.values_of(batch.facts.column(name)) for name in batch.positions}
         for place, cell in enumerate(names):
@@ -95,6 +96,15 @@ def _rows(base: RuleBase, table: Path, reading: Reading) -> Iterator[tuple[str, 
             }
             if (name := cell_text(cell).strip()) or any(value not in (None, "") for value in facts.values()):
                 yield name, batch.lines[place], Row(facts, batch.problems.get(place))
+
+
+def _note_lacking(base: RuleBase, batch: Batch) -> None:
+    header = batch.header
+    spare = [name for place, name in enumerate(header.names) if place not in batch.positions.values()]
+    for fact in base.inputs:
+        if fact not in batch.positions:
+            hint = f'if "{close}" is meant, rename it' if (close := nearest(fact, spare)) else ""
+            progress.note(f'the readings have no column "{fact}"', header.span(header.line), hint)
 
 
 def _key(base: RuleBase, batch: Batch) -> int:

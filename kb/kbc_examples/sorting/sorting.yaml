@@ -6,7 +6,7 @@
 #
 #   kbc recognizer demo .        makes the model from synthetic notes, and sorts a batch of them
 #   kbc check .                  proves the assertions
-#   kbc decide . image=batch/note-01.png uv=fail magnetic=fail infrared=fail thread=absent
+#   kbc test .                   runs the tests at the end of this file
 #
 # For real notes: kbc recognizer train YOUR_IMAGES --out notes.safetensors
 format: 1
