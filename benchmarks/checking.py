@@ -1,4 +1,4 @@
-"""Reading, loading, checking and comparing policies. No peer does this work here, so these are plain times."""
+"""Reading, loading, checking and comparing policies. These are plain times, with no peer."""
 
 import tempfile
 from functools import partial

@@ -58,11 +58,13 @@ def _escapes(matcher: Matcher, box: Box, among: int, budget: Budget) -> bool:
 def _matters(matcher: Matcher, rule: Rule, box: Box, ahead: int, others: int, budget: Budget) -> bool:
     """Whether somewhere in `box` that the rules `ahead` leave open, the `others` would end differently."""
     alike = matcher.alike[rule.outcome]
+
+    def differs(part: Box) -> bool:
+        ends = split(matcher, part, budget, others & ~ahead, lambda prospects: not prospects & ~alike)
+        return any(result.outcome != rule.outcome for _, result in ends)
+
     whole = {name: matcher.space.axes[name].whole for name in matcher.lookups} | box
-    settled = split(matcher, whole, budget, others | ahead, lambda prospects: not prospects & ~alike)
-    return any(
-        result.outcome != rule.outcome and _escapes(matcher, part, ahead, budget) for part, result in settled
-    )
+    return differs(whole) and any(map(differs, uncovered(matcher, box, ahead, budget)))
 
 
 def _idle(

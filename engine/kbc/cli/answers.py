@@ -118,10 +118,7 @@ def show_detour(base: RuleBase, wish: str, detour: Detour | None, lang: Language
         [f"  {spell_condition(base.facts[name], cell, lang)}" for name, cell in part.items()]
         for part in (detour.changes, detour.supply)
     )
-    say(
-        f"\n{wish} would take {counted(len(changes), 'change') if changes else 'no change'}"
-        + ":" * bool(changes),
-        "bold",
-    )
+    cost = f"{counted(len(changes), 'change')}:" if changes else "no change"
+    say(f"\n{wish} would take {cost}", "bold")
     for line in changes + ["provided that it turns out that:"] * bool(supply) + supply:
         say(line)

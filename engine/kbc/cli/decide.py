@@ -87,20 +87,20 @@ def _decide_one(
     json: bool,
 ) -> int:
     answer = rules.decide(given, assume=assume)
-    reasons, detours = explain(rules.decider, given, answer), []
+    reasons, facts = explain(rules.decider, given, answer), rules.base.facts
+    document = {**answer.to_json(), "tables": [reason.to_json(facts, lang) for reason in reasons]}
+    if not json:
+        show_answer(rules.base, answer, reasons, lang)
     if wish and answer.status is not Status.INVALID:
         from kbc.analysis.why_not import why_not
 
-        for output, value in parse_facts([wish], rules.base.facts).items():
-            detours.append(why_not(rules.decider, given, output, value, assume=assume, open_paths=True))
+        ((output, value),) = parse_facts([wish], facts).items()
+        detour = why_not(rules.decider, given, output, value, assume=assume, open_paths=True)
+        document["why_not"] = detour and detour.to_json(facts)
+        if not json:
+            show_detour(rules.base, f"{output} = {value}", detour, lang)
     if json:
-        tables = [reason.to_json(rules.base.facts, lang) for reason in reasons]
-        asked = {"why_not": detour and detour.to_json(rules.base.facts) for detour in detours}
-        say_json({**answer.to_json(), "tables": tables, **asked})
-    else:
-        show_answer(rules.base, answer, reasons, lang)
-        for detour in detours:
-            show_detour(rules.base, " = ".join(str(wish).split("=", 1)), detour, lang)
+        say_json(document)
     return int(answer.status is not Status.DECIDED)
 
 
