@@ -73,3 +73,16 @@ def example(tmp_path):
         return shutil.copytree(source, tmp_path / name, ignore=shutil.ignore_patterns("compiled"))
 
     return call
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The sorting example after its demo, which here trains on fewer notes. Tests must not change it."""
+    from kbc.cli.main import run
+
+    folder = tmp_path_factory.mktemp("demo") / "sorting"
+    shutil.copytree(Path(kbc_examples.__file__).parent / "sorting", folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kbc_recognizer.cli._PAPER_TRAINING", 16)
+        assert run(["recognizer", "demo", str(folder)]) == 0
+    return folder

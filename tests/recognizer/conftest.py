@@ -1,23 +1,9 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
-import kbc_examples
-from kbc.cli.main import run
 from kbc_recognizer.storage import read_model
 from kbc_recognizer.synthetic import write_notes
-
-
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """The sorting example after its demo, which here trains on fewer notes. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("demo") / "sorting"
-    shutil.copytree(Path(kbc_examples.__file__).parent / "sorting", folder)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("kbc_recognizer.cli._PAPER_TRAINING", 16)
-        assert run(["recognizer", "demo", str(folder)]) == 0
-    return folder
 
 
 @pytest.fixture(scope="session")
