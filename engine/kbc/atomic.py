@@ -1,9 +1,10 @@
 """Files that are replaced whole or not at all."""
 
+import glob
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from kbc_grammar.diagnostics import KbcError, Span
@@ -18,7 +19,7 @@ def replacing(path: Path) -> Iterator[Path]:
     A link is followed, missing folders are made, and an existing file keeps its permissions.
     """
     target = path.resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}-{os.urandom(4).hex()}.tmp")
     _drafts.add(draft)
     try:
         if target.exists() and not target.is_file():
@@ -66,7 +67,22 @@ def write_all(contents: Mapping[Path, str | bytes]) -> None:
     with ExitStack() as stack:
         for path, content in reversed(list(contents.items())):
             draft = stack.enter_context(replacing(path))
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
+            _sweep_beside(draft)
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())  # Some disks tell only now that they are full.
+
+
+def _sweep_beside(draft: Path) -> None:
+    """Remove the drafts of the same file that killed processes left."""
+    stem = draft.name.rsplit(".", 2)[0]
+    for other in draft.parent.glob(f"{glob.escape(stem)}.*-????????.tmp") if os.name == "posix" else ():
+        with suppress(OSError, ValueError, OverflowError):
+            try:
+                os.kill(int(other.name[len(stem) + 1 : -len("-12345678.tmp")]), 0)
+            except ProcessLookupError:
+                other.unlink()
 
 
 def discard_drafts() -> None:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +19,7 @@ from kbc.compiler.pipeline import (
     sources_of,
 )
 from kbc.editing.admission import Admission
-from kbc.editing.appending import CaseFile, open_case_file
+from kbc.editing.appending import open_case_file
 from kbc.editing.locks import locked
 from kbc.language.loading import read_knowledge
 from kbc.model.knowledge import CaseTable, Reading
@@ -71,46 +70,47 @@ def add(
     origins.require_path(path)
     home = origins.home(sources_of(path).path if is_compiled(path) else path)
     cases = Path(cases) if isinstance(cases, str | os.PathLike) else cases
-    with nullcontext() if dry_run else locked(home):
+    with ExitStack() as locks:
+
+        @cache
+        def hold(place: Path) -> None:
+            """The folder guards the rules. The file has a lock too, since other knowledge bases may share it."""
+            if not dry_run:
+                locks.enter_context(locked(place))
+
+        hold(home)
         for _ in range(_ATTEMPTS):
             before = compile_path(path, reading)
-            addition, file, content = _planned(before, table, cases, cases_reading, new_values)
-            if dry_run:
-                return addition
-            if _saved(addition.compilation, file, content, before.knowledge.files[file.path]):
-                return replace(addition, saved=True)
-    raise KbcError("this file keeps changing", Span(str(file.path)), "no case was added; try again")
+            chosen = before.knowledge.case_table(table)
+            assert chosen.path
+            hold(chosen.path)
+            if origins.digest(chosen.path) != (digest := before.knowledge.files[chosen.path]):
+                continue
+            file = open_case_file(chosen, chosen.path)
+            admission = Admission(before.knowledge, chosen, file.manner.header, new_values)
+            rows = admission.rows(cases, cases_reading)
+            content = file.with_rows(rows)
+            with origins.unsaved(file.path, content):
+                after = _recompiled(before, chosen, len(rows))
+            if dry_run or _saved(after, file.path, content, digest):
+                lines = after.knowledge.case_table(chosen.name).cases.lines[-len(rows) :]
+                return Addition(chosen.name, file.path, tuple(lines.tolist()), after, saved=not dry_run)
+    raise KbcError("the cases keep changing", Span(str(path)), "no case was added; try again")
 
 
-def _planned(
-    before: Compilation, name: str | None, cases: object, reading: Reading, new_values: bool
-) -> tuple[Addition, CaseFile, bytes]:
-    """The file's new content, and the rules that it gives when it is read as it will be once saved."""
-    table, origin = before.knowledge.case_table(name), before.compiled.origin
-    assert table.path and origin
-    if isinstance(cases, Path) and cases.exists() and cases.samefile(table.path):
-        raise KbcError(f"this file holds the cases of {table.name} already", Span(str(cases)))
-    file = open_case_file(table, table.path)
-    admission = Admission(before.knowledge, table, file.manner.header, new_values)
-    typed = [cases] if isinstance(cases, Mapping) else cases
-    if isinstance(typed, list | tuple) and all(isinstance(case, Mapping) for case in typed):
-        rows = admission.typed(typed)
-    else:
-        rows = admission.listed(cases, reading)
-    if not rows:
-        raise KbcError("there is no case to add", Span(str(cases)) if isinstance(cases, Path) else None)
-    content = file.with_rows(rows)
-    with origins.unsaved(file.path, content), progress.listening(progress.Listener()):
+def _recompiled(before: Compilation, table: CaseTable, added: int) -> Compilation:
+    """The rules of the sources as they are read with the new cases in them."""
+    origin = before.compiled.origin
+    assert origin
+    with progress.listening(progress.Listener()):  # The notes on reading have been given.
         knowledge = read_knowledge(origin.path, origin.reading)
-    grown = knowledge.case_table(table.name)
-    _require_same_reading(table, grown, len(rows))
+    _require_same_reading(table, knowledge.case_table(table.name), added)
     base, updates = compile_knowledge(knowledge, before.base, origin.prune)
     after = Compilation(
         knowledge, Compiled(base, replace(origin, files=knowledge.files)), updates, before.folder
     )
     after.refuse_conflicts()
-    lines = tuple(grown.cases.lines[len(table.cases) :].tolist())
-    return Addition(table.name, file.path, lines, after, saved=False), file, content
+    return after
 
 
 def _require_same_reading(table: CaseTable, grown: CaseTable, added: int) -> None:
@@ -126,16 +126,15 @@ def _require_same_reading(table: CaseTable, grown: CaseTable, added: int) -> Non
             )
 
 
-def _saved(compilation: Compilation, file: CaseFile, content: bytes, digest: str) -> bool:
-    """Write the cases, then the rules; unless the file is no longer what they were made from.
+def _saved(compilation: Compilation, file: Path, content: bytes, digest: str) -> bool:
+    """Write the cases, then the rules; unless an editor has saved the file meanwhile.
 
     A kill between the two leaves the cases in, and rules that every command sees to be stale.
     """
-    if not os.access(file.path, os.W_OK):
-        raise KbcError("this file is read-only", Span(str(file.path)), "no case was added")
+    if not os.access(file, os.W_OK):
+        raise KbcError("this file is read-only", Span(str(file)), "no case was added")
     rules = compilation.compiled.outdated(compilation.folder) if compilation.folder else {}
-    with locked(file.path):
-        if not origins.digest(file.path) == hashlib.sha256(file.content).hexdigest() == digest:
-            return False
-        atomic.write_all({file.path: content, **rules})
+    if origins.digest(file) != digest:
+        return False
+    atomic.write_all({file: content, **rules})
     return True

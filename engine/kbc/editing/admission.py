@@ -40,25 +40,36 @@ class Admission:
         self.columns = [found.get(position, tidy(name)) for position, name in enumerate(header.names)]
         if lost := [name for name in facts if name not in self.columns]:
             raise KbcError(f"kbc cannot find the column of {listed(lost)}", header.span(header.line))
-        others = [place for place in range(len(self.columns)) if place not in found]
-        self.id = (
-            reading.id if reading.id else self.columns[others[0]] if others and table.cases.names else None
-        )
-        self.facts = {
-            name: facts.get(name) or Fact(name, open=True) for name in self.columns if name or name == self.id
-        }
+        unread = [name for place, name in enumerate(self.columns) if name and place not in found]
+        self.id = reading.id or next(iter(unread), None)
+        self.required += tuple(name for name in unread if name != self.id)
+        self.facts = {name: facts.get(name) or Fact(name, open=True) for name in self.columns if name}
         if reading.weight:
             self.facts[reading.weight] = Fact(reading.weight, "number", integer=True)
         self.names = dict.fromkeys(table.cases.names)
         self._read = cache(self._entry)
 
-    def typed(self, cases: Iterable[Mapping[str, object]]) -> list[Row]:
+    def rows(self, cases: object, reading: Reading) -> list[Row]:
+        """Rows for a dict, a list of dicts, a frame or a table file; or an error that lists all that is wrong."""
+        span = Span(str(cases)) if isinstance(cases, Path) else None
+        if isinstance(cases, Path) and cases.exists() and cases.samefile(self.table.path or ""):
+            raise KbcError(f"this file holds the cases of {self.table.name} already", span)
+        typed = [cases] if isinstance(cases, Mapping) else cases
+        if isinstance(typed, list | tuple) and all(isinstance(case, Mapping) for case in typed):
+            rows = self._typed(typed)
+        else:
+            rows = self._listed(cases, reading)
+        if not rows:
+            raise KbcError("there is no case to add", span)
+        return rows
+
+    def _typed(self, cases: Iterable[Mapping[str, object]]) -> list[Row]:
         """Rows for cases that a person typed, in which an inline grid's sets and `-` may stand."""
         problems, rows = Problems(), []
         for case in cases:
-            names = Header("", tuple(case)).find(self.facts, self.facts.values())
+            names = Header("", tuple(map(str, case))).find(self.facts, self.facts.values())
             for name in (name for place, name in enumerate(case) if place not in names.values()):
-                hint = did_you_mean(name, self.facts, "its columns are")
+                hint = did_you_mean(str(name), self.facts, "its columns are")
                 problems.add(f'the table {self.table.name} has no column "{name}"', hint=hint)
             values = list(case.values())
             with problems.at():
@@ -69,7 +80,7 @@ class Admission:
         problems.raise_any()
         return rows
 
-    def listed(self, source: object, reading: Reading) -> list[Row]:
+    def _listed(self, source: object, reading: Reading) -> list[Row]:
         """Rows for the cases of a table file or a frame. Its other columns are left behind."""
         problems, rows = Problems(), []
         for span, case in self._cases_in(source, reading, problems):

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -21,7 +22,7 @@ from kbc.tables.delimited import dialect_of
 from kbc.tables.formats import format_of
 from kbc.tables.formulas import guarded
 from kbc.tables.layout import Header, is_empty
-from kbc.tables.notation import split_unit
+from kbc.tables.notation import split_unit, tidy
 from kbc.tables.opening import open_table
 from kbc.tables.text import encoding_of
 from kbc_grammar.diagnostics import KbcError, Span, width
@@ -32,6 +33,7 @@ from kbc_grammar.text import Text
 Row = Sequence[tuple[Fact, Entry] | None]
 """For each column of a file, its fact and what a case says of it; None leaves the cell blank."""
 
+_MODELS = 200
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _YAML_LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n?|[\n\x85\u2028\u2029])|[^\r\n\x85\u2028\u2029]+")
 
@@ -133,18 +135,18 @@ class _Delimited:
 
     def __init__(self, table: CaseTable, path: Path, header: Header, lines: list[str]) -> None:
         self.header, before = header, int(table.cases.lines[-1]) - 1
-        records = dialect_of(path, header.codec).records(lines[before:], before)
+        dialect = dialect_of(path, header.codec)
+        records = dialect.records(lines[before:], before)
         *_, (first, self.model, self.last_line) = (record for record in records if not is_empty(record[1]))
-        heading, last = (lines[line - 1].strip("\ufeff\r\n") for line in (header.line, first))
+        last = "".join(lines[first - 1 : self.last_line]).rstrip("\r\n")
         self.quoted = last == self._joined(self.model, csv.QUOTE_ALL)
-        self.spaced = '"' not in heading and all(name.startswith(" ") for name in header.names[1:])
+        self.spaced = not dialect.padded and all(name.startswith(" ") for name in header.names[1:])
         self.blank = "?" if any(f"{header.delimiter}?" in line for line in lines) else ""
-        examples = [*dialect_of(path, header.codec).records(lines[header.line : header.line + 200])]
-        columns = (
-            [cells[place] for _, cells, _ in examples if place < len(cells)]
-            for place in range(len(header.names))
-        )
-        self.measures = [next((cell for cell in column if split_unit(cell)[1]), "") for column in columns]
+        self.measures = [""] * len(header.names)
+        """For each column, a cell that has a unit beside its number."""
+        for _, cells, _ in islice(dialect.records(islice(lines, header.line, None)), _MODELS):
+            for place, text in enumerate(map(tidy, cells[: len(self.measures)])):
+                self.measures[place] = text if split_unit(text)[1] else self.measures[place]
 
     def _joined(self, cells: Sequence[str], quoting: int) -> str:
         text = io.StringIO()

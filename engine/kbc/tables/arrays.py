@@ -78,7 +78,7 @@ def is_json(cells: pa.Array | pa.ChunkedArray) -> bool:
 
 def values_of(cells: pa.Array | pa.ChunkedArray) -> list[object]:
     """A column as Python's values."""
-    values = cells.to_pylist()
+    values = (_widened(whole(cells)) if cells.type == pa.float32() else cells).to_pylist()
     return [value and json.loads(value) for value in values] if is_json(cells) else list(values)
 
 

@@ -80,6 +80,7 @@ def cases_of(
     if all(name in asked for name in columns):
         _refuse_lack_of_facts(header, columns)
     plausibility.refuse_second_header(list(columns.values()))
+    plausibility.refuse_units([raw for raw in columns.values() if raw.position not in symbolic])
     plausibility.refuse_totals(list(columns.values()))
     columns, weights = _weighed(columns, reading.weight)
     identifier = columns.pop(reading.id) if reading.id in columns else None
@@ -112,23 +113,28 @@ def _with_fact_names(reading: Reading, facts: Mapping[str, Fact]) -> Reading:
 
 
 def _named(columns: Sequence[RawColumn], header: Header, known: Mapping[int, str]) -> dict[str, RawColumn]:
-    """The columns by name, without those that have neither a name nor a value."""
+    """The columns by name, without the nameless ones that are empty or only number the rows."""
     if not columns or not len(columns[0].codes):
         raise KbcError("this table has no cases", header.span(header.line), "put them below the column names")
     named: dict[str, RawColumn] = {}
     for raw in columns:
         name = known.get(raw.position) or tidy(header.names[raw.position])
-        if not name and raw.blank().all():
+        if not name and (raw.blank().all() or (not named and _is_index(raw))):
             continue
-        if not name and (named or not is_identifier("id", raw.texts)):
+        if not name:
             row = int(np.argmin(raw.blank()[raw.codes]))
             message = f'"{raw.text(row)[:80]}" stands in a column that has no name'
             hint = f"name the column in row {header.line}, or clear it" if header.line else "name the column"
             raise KbcError([header.problem(raw.lines[row], raw.position, message, hint)])
         if name in named:
             raise header.repeated(name, named[name].position, raw.position)
-        named[name or "column 1"] = raw
+        named[name] = raw
     return named
+
+
+def _is_index(raw: RawColumn) -> bool:
+    """pandas and R write the labels of the rows first, under no name."""
+    return bool((raw.counts[~raw.blank()] == 1).all()) and is_identifier("id", list(filter(None, raw.texts)))
 
 
 def _require_columns(header: Header, found: Collection[str], asked: Sequence[str]) -> None:

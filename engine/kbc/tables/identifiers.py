@@ -16,6 +16,7 @@ _QUANTITY_NAME = re.compile(
     r"|height|weight|depth|price|cost|amount|quantity|qty|temp|temperature|distance|dose|of)s?\b"
 )
 _CODE = re.compile(r"#?[^\W\d][\w\-/.# ]*\d[\w\-/.]*|[#0]\d+|\d{16,}|(?=.{8})\d+[a-zA-Z\-/][\w\-/: .]*")
+_BAND = re.compile(r"([1-9][0-9]{0,9})-([1-9][0-9]{0,9})")
 _FEWEST_ROWS = 6
 """In a shorter table, values are all different by chance, and only its name marks an identifier."""
 _FEWEST_NAMES = 30
@@ -47,7 +48,9 @@ def is_identifier(name: str, values: Sequence[str], first: bool = True) -> bool:
 
 
 def _is_measure(value: str) -> bool:
-    """Whether a value is a fraction, or a number with a unit."""
+    """Whether a value is a fraction, a number with a unit, or a band such as `1000-1999`."""
+    if band := _BAND.fullmatch(value):
+        return int(band[1]) < int(band[2]) <= 10 * int(band[1])
     amount, unit = split_unit(value)
     whole = amount.removesuffix(".0").isdigit()
     return is_number(amount) and (not whole or (bool(unit) and (" " in value or not unit.isalnum())))

@@ -106,26 +106,29 @@ def is_empty(cells: Sequence[object]) -> bool:
 def find_header(file: str, rows: Sequence[Row], banners: Collection[int] = ()) -> int:
     """The index of the header among the first rows that are not empty. Above it stand titles.
 
-    A title fills one cell or at most half of the table's width, or is one of `banners`: the lines that have
-    cells merged across columns. A narrower row that is set apart, or labelled as in `Date:`, is one too.
+    A title is one of `banners`, the lines that have cells merged across columns; or it is narrower than the
+    table: by half, or else with another sign of being no header, which may lack a name too.
     """
     if not rows:
         raise KbcError("this table is empty", Span(file), "a table has a row of column names, then its rows")
-    texts = [[text for cell in cells if (text := tidy(cell_text(cell)))] for _, cells in rows]
-    lengths = Counter(len(cells) for (_, cells), row in zip(rows, texts, strict=True) if len(row) > 1)
-    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
-    filled = [len(row) if len(cells) <= usual else 0 for (_, cells), row in zip(rows, texts, strict=True)]
-    width = max(
-        len(row) if line not in banners and size else 0
-        for (line, _), row, size in zip(rows, texts, filled, strict=True)
-    )
-    gap = next((index for index in range(1, len(rows)) if rows[index][0] > rows[index - 1][0] + 1), 0)
-    apart = gap if gap and max(filled[:gap]) < filled[gap] == width and len(rows) > 2 * gap else 0
-    for index, row in enumerate(texts):
-        narrow = len(row) < width and (2 * len(row) <= width or row[0].endswith((":", "：")) or index < apart)
-        if not narrow and rows[index][0] not in banners:
-            return index
-    return 0
+    lines, lengths = [line for line, _ in rows], [len(cells) for _, cells in rows]
+    texts = [[tidy(cell_text(cell)) for cell in cells] for _, cells in rows]
+    filled = [[place for place, text in enumerate(row) if text] for row in texts]
+    common = Counter(length for length, places in zip(lengths, filled, strict=True) if len(places) > 1)
+    usual = max(common, key=lambda length: (common[length], length), default=0)
+    regular = [i for i, line in enumerate(lines) if lengths[i] <= usual and line not in banners]
+    widest = max((filled[index] for index in regular), key=len, default=[])
+    gap = next((index for index in range(1, len(rows)) if lines[index] > lines[index - 1] + 1), 0)
+
+    def is_title(index: int) -> bool:
+        places = filled[index]
+        if lines[index] in banners or 2 * len(places) <= len(widest):
+            return True
+        set_apart = index < gap < len(rows) / 2 and filled[gap] == widest and places != widest[1:]
+        labelled = texts[index][places[0]].endswith((":", "："))
+        return len(places) < len(widest) and (set_apart or labelled or lengths[index] < len(widest) - 1)
+
+    return next((index for index in range(len(rows)) if not is_title(index)), 0)
 
 
 def block_of_rows(header: Header, rows: Sequence[Row]) -> Block:

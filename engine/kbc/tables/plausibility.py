@@ -12,7 +12,7 @@ from kbc.model.cases import Cases, Codes, Column
 from kbc.model.values import fold, parse_number
 from kbc.tables.coding import Coded
 from kbc.tables.layout import DECLARE_IT
-from kbc.tables.notation import cell_text, failure, tidy
+from kbc.tables.notation import NO_NUMBER, cell_text, failure, is_number, tidy
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
@@ -37,23 +37,34 @@ def refuse_second_header(columns: Sequence[RawColumn]) -> None:
     found = [
         rows for raw, name in zip(columns, names, strict=True) if (rows := _rows_with(raw, name)) is not None
     ]
-    numbers = [parse_number(name) for name in names]
     if len(found) == len(columns) > 1 and (again := np.flatnonzero(np.logical_and.reduce(found))).size:
         line = columns[0].lines[again[0]]
         raise KbcError(
             f"row {line} repeats the header", header.span(line, columns[0].position), "delete that row"
         )
-    fractions = sum(isinstance(number, float) for number in numbers)
-    counting = all(number is not None for number in numbers) and not fractions
-    if (
-        not counting
-        and len(found) + fractions > max(len(columns) // 2, 1)
-        and numbers[-1] is None is not _rows_with(columns[-1], names[-1])
-    ):
+    measured = sum(
+        is_number(name) and not isinstance(raw.values, list) for raw, name in zip(columns, names, strict=True)
+    )
+    decided = _rows_with(columns[-1], names[-1]) is not None or (
+        measured == len(columns) and "." in "".join(names)
+    )
+    if decided and 2 * (len(found) + measured) > len(columns) + 1:
         hint = "begin the table with a row that names each column"
         raise KbcError(
             f"row {header.line} looks like a case, not like a header", header.span(header.line), hint
         )
+
+
+def refuse_units(columns: Sequence[RawColumn]) -> None:
+    """A first row without a number, which has the only word of several columns of numbers."""
+    if any(is_number(raw.text(0)) or not raw.header.line for raw in columns):
+        return
+    words = [raw for raw in columns if fold(raw.text(0)) not in NO_NUMBER and raw.counts[raw.codes[0]] == 1]
+    heads = [raw for raw in words if 1 < len(raw.values) == 1 + sum(map(is_number, raw.texts))]
+    if len(heads) > 1 and len(heads[0].codes) > 2:
+        raw, hint = heads[0], "delete that row; a fact's `unit:` says what it is measured in"
+        message = f'"{raw.text(0)}" marks a row of units, which is not a case'
+        raise KbcError([raw.header.problem(raw.lines[0], raw.position, message, hint)])
 
 
 def refuse_totals(columns: Sequence[RawColumn]) -> None:

@@ -6,6 +6,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -73,8 +74,10 @@ def _worksheet(path: Path, book: calamine.CalamineWorkbook, name: str) -> Worksh
         grid += [[] for _ in range(row + 1 - len(grid))]
         grid[row] += [""] * (column + 1 - len(grid[row]))
         grid[row][column] = text
-    banners = set()
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or details.merged:
+    banners, merged = set(), details.merged
+    with suppress(calamine.CalamineError):  # It knows the merged cells of xlsx and xls only.
+        merged = sheet.merged_cell_ranges or merged
+    for (top, left), (bottom, right) in merged:
         if top < len(grid) and left < len(grid[top]):
             for cells in grid[top : bottom + 1]:
                 cells[left : right + 1] = [grid[top][left]] * len(cells[left : right + 1])

@@ -120,6 +120,8 @@ def _spelled(column: pa.ChunkedArray, spell: Callable[[pa.Array], pa.Array], nul
 
 
 def _texts(cells: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(cells.type):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
     if not arrays.is_json(cells):
         try:
             return cells.cast(pa.string())
