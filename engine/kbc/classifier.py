@@ -31,7 +31,6 @@ from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import (  # noqa: E402
     _check_sample_weight,
     check_array,
-    check_consistent_length,
     check_is_fitted,
     column_or_1d,
     validate_data,
@@ -76,11 +75,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"prune must be True or False, not {self.prune!r}")
         frame = self._frame(X, y=y, reset=True)
         target = str(getattr(y, "name", None) or "class")
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(frame, y)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        weights = _counts(_check_sample_weight(sample_weight, y))
+        self.classes_, labels = _classes(column_or_1d(y, warn=True))
+        if len(labels) != len(frame):
+            raise ValueError(f"X has {len(frame)} rows, and y has {len(labels)}")
+        weights = _counts(_check_sample_weight(sample_weight, labels))
         cases = _cases(frame, target, [str(value) for value in self.classes_], labels, weights)
         rules = pruned_rules(_NAME, cases) if self.prune else _lossless_list(cases)
         facts = {name: _tolerant(fact) for name, fact in facts_of(cases).items() if name in cases.facts}
@@ -121,6 +119,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _repr_html_inner(self) -> str:
         rules = self.rules_._repr_html_() if hasattr(self, "rules_") else ""
         return str(super()._repr_html_inner()) + rules
+
+
+def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], Counts]:
+    """The distinct labels in order, and the index of each row's. Text is hashed, which is faster than sorting."""
+    if y.dtype == object and set(map(type, texts := y.tolist())) == {str}:
+        index = {text: place for place, text in enumerate(sorted(set(texts)))}
+        return np.array(list(index), object), np.array([index[text] for text in texts], np.int64)
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+    return np.unique(y, return_inverse=True)
 
 
 def _counts(weights: Numbers) -> Counts:

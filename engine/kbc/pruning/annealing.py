@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc.jit import kernel, lowest_bit, popcount
+from kbc.jit import inlined, lean, lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.pruning.bins import Bits, Grid
 from kbc.pruning.boxes import ONE, Bench, chance, grow, mark, price, trim, weigh
@@ -69,7 +69,7 @@ def new_draft(grid: Grid, most: int) -> Draft:
     )
 
 
-@kernel
+@lean
 def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
     """A random one of `rows`, or -1."""
     left = chance(bench.state) * weigh(grid.weights, rows, rows)
@@ -84,66 +84,50 @@ def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
     return -1
 
 
-@kernel
+@lean
 def _trace(grid: Grid, draft: Draft) -> float:
     """Fill `reaching` and `right`, and return the weight of the cases that the trial gets wrong."""
-    trial, reaching, right, covers, classes = (
-        draft.trial,
-        draft.reaching,
-        draft.right,
-        draft.covers,
-        grid.classes,
-    )
-    count, words, every = trial[0], len(grid.weights), len(classes) - 1
+    trial, reaching, right, classes = draft.trial, draft.reaching, draft.right, grid.classes
+    count, words, every = trial[0], len(grid.weights), classes[-1]
     for w in range(words):
-        reaching[0, w], right[count, w] = classes[every, w], classes[trial[1], w]
+        reaching[0, w], right[count, w] = every[w], classes[trial[1], w]
     for place in range(count):
-        slot = trial[2 + place]
+        cover, before, after = draft.covers[trial[2 + place]], reaching[place], reaching[place + 1]
         for w in range(words):
-            reaching[place + 1, w] = reaching[place, w] & ~covers[slot, w]
+            after[w] = before[w] & ~cover[w]
     for place in range(count - 1, -1, -1):
-        slot = trial[2 + place]
-        label = draft.labels[slot]
+        cover, own = draft.covers[trial[2 + place]], classes[draft.labels[trial[2 + place]]]
+        here, behind = right[place], right[place + 1]
         for w in range(words):
-            right[place, w] = (covers[slot, w] & classes[label, w]) | (right[place + 1, w] & ~covers[slot, w])
-    wrong = 0.0
-    for w in range(words):
-        wrong += grid.weights[w] * popcount(classes[every, w] & ~right[0, w])
-    return wrong
+            here[w] = (cover[w] & own[w]) | (behind[w] & ~cover[w])
+    return weigh(grid.weights, every, every) - weigh(grid.weights, every, right[0])
 
 
-@kernel
+@inlined
 def _gain(grid: Grid, draft: Draft, slot: int, place: int, behind: int) -> float:
     """The cases won less those lost by a rule at `place`, ahead of the list from `behind` on."""
-    covers, reaching, right, classes, weights = (
-        draft.covers,
-        draft.reaching,
-        draft.right,
-        grid.classes,
-        grid.weights,
-    )
-    label, gain = draft.labels[slot], 0.0
+    cover, reaching, right = draft.covers[slot], draft.reaching[place], draft.right[behind]
+    own, weights, gain = grid.classes[draft.labels[slot]], grid.weights, 0
     for w in range(len(weights)):
-        taken = covers[slot, w] & reaching[place, w]
-        if taken:
-            gain += weights[w] * (popcount(taken & classes[label, w]) - popcount(taken & right[behind, w]))
-    return gain
+        taken = cover[w] & reaching[w]
+        gain += weights[w] * (popcount(taken & own[w]) - popcount(taken & right[w]))
+    return float(gain)
 
 
-@kernel
+@inlined
 def _remove(trial: Counts, place: int) -> None:
     trial[0] -= 1
     for later in range(place, trial[0]):
         trial[2 + later] = trial[3 + later]
 
 
-@kernel
+@inlined
 def _copy(source: Counts, target: Counts) -> None:
     for index in range(source[0] + 2):
         target[index] = source[index]
 
 
-@kernel
+@lean
 def _store(grid: Grid, bench: Bench, draft: Draft, slot: int, label: int) -> None:
     for fact in range(len(bench.tested)):
         draft.tested[slot, fact] = bench.tested[fact]
@@ -154,7 +138,7 @@ def _store(grid: Grid, bench: Bench, draft: Draft, slot: int, label: int) -> Non
     draft.labels[slot], draft.prices[slot] = label, draft.fee + price(grid, bench.tested, bench.admitted)
 
 
-@kernel
+@lean
 def _stake(grid: Grid, bench: Bench, draft: Draft, place: int, label: int, greedy: bool, wary: bool) -> None:
     """What a rule at `place` stands to win and to lose.
 
@@ -168,13 +152,13 @@ def _stake(grid: Grid, bench: Bench, draft: Draft, place: int, label: int, greed
         stakes[1, w] = others if wary else others & right[place, w]
 
 
-@kernel
+@inlined
 def _rate(draft: Draft, total: float, wrong: float) -> float:
     """The cases that one bit is worth: the slope of `_length`, inverted."""
     return 1 / (math.log2((total + 1) / (wrong + 1)) + draft.fine)
 
 
-@kernel
+@inlined
 def _length(draft: Draft, total: float, wrong: float) -> float:
     bits = (wrong + 1) * (math.log2((total + 1) * math.e / (wrong + 1)) + draft.fine)
     for place in range(draft.trial[0]):
@@ -182,7 +166,7 @@ def _length(draft: Draft, total: float, wrong: float) -> float:
     return bits
 
 
-@kernel
+@lean
 def _sweep(grid: Grid, draft: Draft, rate: float) -> float:
     """Drop the rules that do not pay for themselves, and return the weight of the cases then wrong."""
     trial = draft.trial
@@ -195,7 +179,7 @@ def _sweep(grid: Grid, draft: Draft, rate: float) -> float:
     return wrong
 
 
-@kernel
+@lean
 def _commonest(grid: Grid, rows: Bits) -> int:
     most, commonest = -1.0, 0
     for label in range(len(grid.classes) - 1):
@@ -205,7 +189,7 @@ def _commonest(grid: Grid, rows: Bits) -> int:
     return commonest
 
 
-@kernel
+@lean
 def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) -> None:
     """Write a first list by separate and conquer. Outcome `spared`, if there is one, is left to the ELSE."""
     order, reaching, classes = draft.order, draft.reaching, grid.classes
@@ -245,7 +229,7 @@ def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) ->
     order[1] = _commonest(grid, left)
 
 
-@kernel
+@lean
 def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
     """Change the trial at random: add a rule for a case that it gets wrong, or take one out and fit it anew."""
     trial, state, tested = draft.trial, bench.state, bench.tested
@@ -300,7 +284,7 @@ def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> No
     trial[0] += 1
 
 
-@kernel
+@lean
 def anneal(grid: Grid, bench: Bench, draft: Draft, moves: int, heat: float, budget: int) -> float:
     """Try `moves` changes, and return the length in bits. One that adds `heat` bits passes one time in e."""
     order, trial, taken = draft.order, draft.trial, draft.taken

@@ -43,7 +43,7 @@ class Grid(NamedTuple):
     classes: Bits
     """The rows of each outcome, and last all rows."""
     labels: Codes
-    weights: Numbers
+    weights: Counts
     """Of each word."""
 
 
@@ -183,7 +183,7 @@ def _thinned(cases: Cases, rows: Counts, weights: Counts, most: int) -> tuple[Co
     return rows[kept > 0], kept[kept > 0]
 
 
-def _in_words(rows: Counts, weights: Counts) -> tuple[Counts, Numbers, Flags]:
+def _in_words(rows: Counts, weights: Counts) -> tuple[Counts, Counts, Flags]:
     """Rows, the weight of each word, and which rows are no padding. A weight is split into powers of two."""
     powers = [1 << bit for bit in range(int(weights.max()).bit_length())]
     groups = [rows[weights & power > 0] for power in powers]
@@ -191,7 +191,7 @@ def _in_words(rows: Counts, weights: Counts) -> tuple[Counts, Numbers, Flags]:
     padded = np.full(64 * sum(words), -1)
     for group, start in zip(groups, np.cumsum([0, *words]), strict=False):
         padded[64 * start :][: len(group)] = group
-    return np.where(padded < 0, rows[0], padded), np.repeat(np.array(powers, np.float64), words), padded >= 0
+    return np.where(padded < 0, rows[0], padded), np.repeat(np.array(powers, np.int64), words), padded >= 0
 
 
 def _packed(flags: Flags) -> Bits:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc.jit import kernel, lowest_bit, popcount
+from kbc.jit import inlined, lean, lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.pruning.bins import FEW, RUN, Bits, Grid
 from kbc.pruning.matching import Flags
@@ -35,12 +35,14 @@ class Bench(NamedTuple):
     stakes: Bits
     """The rows that it wins by holding them, and the rows that it loses."""
     gains: Numbers
-    proposed: Flags
     facts: Counts
     places: NDArray[np.uint32]
     words: Bits
-    rows: NDArray[np.uint32]
     worths: Numbers
+    """The words that hold rows at stake inside the box: where each stands, those rows, and a row's worth."""
+    rows: NDArray[np.uint32]
+    shares: Numbers
+    """The same rows, one by one."""
     state: Counts
     """Of the random numbers, and the steps of work done."""
 
@@ -54,33 +56,33 @@ def new_bench(grid: Grid) -> Bench:
         np.empty(words, np.uint64),
         np.empty((2, words), np.uint64),
         np.empty(bins),
-        np.zeros(bins, np.bool_),
         np.empty(facts, np.int64),
         np.empty(2 * words, np.uint32),
         np.empty(2 * words, np.uint64),
+        np.empty(2 * words),
         np.empty(rows, np.uint32),
-        np.empty(2 * words + rows),
+        np.empty(rows),
         np.array([_SEED, 0]),
     )
 
 
-@kernel
+@inlined
 def chance(state: Counts) -> float:
     """A number between 0 and 1, by the generator of Park and Miller."""
     state[0] = state[0] * 48_271 % 2_147_483_647
     return float(state[0] / 2_147_483_647)
 
 
-@kernel
-def weigh(weights: Numbers, some: Bits, others: Bits) -> float:
+@inlined
+def weigh(weights: Counts, some: Bits, others: Bits) -> float:
     """The weight of the rows in both sets."""
-    total = 0.0
+    total = 0
     for w in range(len(weights)):
         total += weights[w] * popcount(some[w] & others[w])
-    return total
+    return float(total)
 
 
-@kernel
+@lean
 def mark(grid: Grid, bench: Bench, fact: int) -> None:
     """Find the rows that meet the condition on `fact`."""
     toggles, meeting, admitted = grid.toggles, bench.meeting, bench.admitted
@@ -94,7 +96,7 @@ def mark(grid: Grid, bench: Bench, fact: int) -> None:
                 meeting[fact, w] ^= toggles[b, w]
 
 
-@kernel
+@lean
 def enclose(grid: Grid, bench: Bench) -> None:
     """Find the rows inside the box."""
     inside, meeting, tested, classes = bench.inside, bench.meeting, bench.tested, grid.classes
@@ -106,95 +108,107 @@ def enclose(grid: Grid, bench: Bench) -> None:
                 inside[w] &= meeting[fact, w]
 
 
-@kernel
+@lean
 def _tally(grid: Grid, bench: Bench, count: int, strictness: float) -> float:
     """Fill `gains` for the first `count` of `facts`, and return the gain of the whole box.
 
     A fact with few bins is counted word by word, and one with many row by row.
     """
-    places, words, rows, worths, gains = bench.places, bench.words, bench.rows, bench.worths, bench.gains
-    toggles, bins, weights, stakes, inside = grid.toggles, grid.bins, grid.weights, bench.stakes, bench.inside
+    places, words, worths, rows, shares = bench.places, bench.words, bench.worths, bench.rows, bench.shares
+    toggles, gains, inside = grid.toggles, bench.gains, bench.inside
     filled, held, listed, total = 0, 0, 0, 0.0
     for side in range(2):
+        stakes, sign = bench.stakes[side], -strictness if side else 1.0
         for w in range(len(inside)):
-            word = stakes[side, w] & inside[w]
-            if word:
-                places[filled], words[filled] = w, word
-                worths[filled] = -strictness * weights[w] if side else weights[w]
-                total += worths[filled] * popcount(word)
-                held += popcount(word)
-                filled += 1
-    for index in range(count):
-        fact = bench.facts[index]
+            word = stakes[w] & inside[w]
+            places[filled], words[filled], worths[filled] = w, word, sign * grid.weights[w]
+            total += worths[filled] * popcount(word)
+            held += popcount(word)
+            filled += 1 if word else 0
+    for fact in bench.facts[:count]:
         start, last = grid.starts[fact], grid.starts[fact + 1] - 1
         bench.state[1] += min((last - start) * filled, held) + 4 * (last - start)
         if (last - start) * filled <= held:
-            gains[last] = total
+            origin, before = toggles[start], 0.0
             for b in range(start, last):
-                gain = 0.0
+                upto, edge = 0.0, toggles[b + 1]
                 for i in range(filled):
-                    gain += worths[i] * popcount(
-                        words[i] & (toggles[b, places[i]] ^ toggles[b + 1, places[i]])
-                    )
-                gains[b] = gain
-                gains[last] -= gain
+                    upto += worths[i] * popcount(words[i] & (origin[places[i]] ^ edge[places[i]]))
+                gains[b], before = upto - before, upto
+            gains[last] = total - before
             continue
         for i in range(0 if listed else filled):
             word = words[i]
             while word:
-                rows[listed], worths[filled + listed] = 64 * int(places[i]) + lowest_bit(word), worths[i]
+                rows[listed], shares[listed] = 64 * int(places[i]) + lowest_bit(word), worths[i]
                 word &= word - ONE
                 listed += 1
-        for b in range(start, last + 1):
-            gains[b] = 0
+        own, bins = gains[start : last + 1], grid.bins[fact]
+        for b in range(len(own)):
+            own[b] = 0
         for i in range(listed):
-            gains[bins[fact, rows[i]]] += worths[filled + i]
+            gains[bins[rows[i]]] += shares[i]
     return total
 
 
-@kernel
-def _best_run(gains: Numbers, proposed: Flags, start: int, end: int, stop: int, toll: float) -> float:
-    """Propose the run of bins with the greatest gain, less `toll` for each bound, as Kadane does."""
-    best, low, high = -toll, start, start
-    running, since = 0.0, start
-    for b in range(start, end):
+@inlined
+def _best_run(gains: Numbers, toll: float) -> float:
+    """The greatest gain of a run of bins, less `toll` for each bound, as Kadane finds it."""
+    best, running = -toll, 0.0
+    for b in range(len(gains) - 1):
+        running += gains[b]
+        best, running = max(best, running - toll), max(running, -toll)
+    return float(max(best, running + gains[len(gains) - 1]))
+
+
+@inlined
+def _best_sets(gains: Numbers, toll: float) -> tuple[float, float]:
+    """The greatest gain of a set of bins, less `toll` for each that is in it; and for each that is not."""
+    only, all_but = 0.0, 0.0
+    for b in range(len(gains)):
+        only += max(gains[b] - toll, 0.0)
+        all_but += max(gains[b], -toll)
+    return only, all_but
+
+
+@inlined
+def _best_gain(grid: Grid, bench: Bench, fact: int, rate: float) -> float:
+    """The gain of the best condition on a tallied fact, net of its price at `rate` cases a bit."""
+    end, gains = grid.ends[fact], bench.gains[grid.starts[fact] : grid.ends[fact]]
+    fee, toll = rate * grid.prices[fact, 0], rate * grid.prices[fact, 1]
+    if grid.kinds[fact] == RUN:
+        blanks = max(bench.gains[end] - toll, 0.0) if end < grid.starts[fact + 1] else 0.0
+        return float(_best_run(gains, toll) + blanks - fee)
+    only, all_but = _best_sets(gains, toll)
+    return float((max(only, all_but) if grid.kinds[fact] == FEW else only) - fee)
+
+
+@lean
+def _adopt(grid: Grid, bench: Bench, fact: int, rate: float, narrow: bool) -> bool:
+    """Admit what the best condition on a tallied fact does, or `narrow` to that. Say if anything changed."""
+    start, end, toll = grid.starts[fact], grid.ends[fact], rate * grid.prices[fact, 1]
+    gains, admitted = bench.gains[start : grid.starts[fact + 1]], bench.admitted[start:]
+    size, ordered = end - start, grid.kinds[fact] == RUN
+    low, high, since, best, running = 0, 0, 0, -toll, 0.0
+    for b in range(size if ordered else 0):
         if running < -toll - _TINY:
             running, since = -toll, b
         running += gains[b]
-        closed = running - toll if b < end - 1 else running
+        closed = running - toll if b < size - 1 else running
         if closed > best + _TINY:
             best, low, high = closed, since, b + 1
-    for b in range(start, stop):
-        proposed[b] = low <= b < high or (b == end and gains[b] > toll)
-    return best + gains[end] - toll if end < stop and proposed[end] else best
+    only, all_but = _best_sets(gains[:size], toll)
+    least, changed = -toll if grid.kinds[fact] == FEW and all_but > only + _TINY else toll, False
+    for b in range(len(gains)):
+        # A run may take in the bin that stands apart, and a set may not.
+        wanted = low <= b < high if ordered and b < size else gains[b] > least and (ordered or b < size)
+        wanted = wanted and (admitted[b] or not narrow)
+        changed |= wanted != admitted[b]
+        admitted[b] = wanted
+    return changed
 
 
-@kernel
-def _best_set(
-    gains: Numbers, proposed: Flags, start: int, end: int, stop: int, toll: float, but: bool
-) -> float:
-    """Propose the best set of bins, less `toll` for each that is in it, or with `but` for each left out."""
-    only, all_but = 0.0, 0.0
-    for b in range(start, end):
-        only += max(gains[b] - toll, 0.0)
-        all_but += max(gains[b], -toll)
-    excluding = but and all_but > only + _TINY
-    for b in range(start, stop):
-        proposed[b] = b < end and gains[b] > (-toll if excluding else toll)
-    return all_but if excluding else only
-
-
-@kernel
-def _propose(grid: Grid, bench: Bench, fact: int, rate: float) -> float:
-    """Propose the best condition on a tallied fact. Its gain is net of its price, at `rate` cases a bit."""
-    start, end, stop, kind = grid.starts[fact], grid.ends[fact], grid.starts[fact + 1], grid.kinds[fact]
-    fee, toll = rate * grid.prices[fact, 0], rate * grid.prices[fact, 1]
-    if kind == RUN:
-        return float(_best_run(bench.gains, bench.proposed, start, end, stop, toll) - fee)
-    return float(_best_set(bench.gains, bench.proposed, start, end, stop, toll, kind == FEW) - fee)
-
-
-@kernel
+@lean
 def price(grid: Grid, tested: Flags, admitted: Flags) -> float:
     """The bits that it takes to state a box."""
     bits = 0.0
@@ -213,7 +227,7 @@ def price(grid: Grid, tested: Flags, admitted: Flags) -> float:
     return bits
 
 
-@kernel
+@lean
 def grow(
     grid: Grid, bench: Bench, seed: int, zeal: float, strictness: float, rate: float, share: float
 ) -> None:
@@ -222,9 +236,9 @@ def grow(
     A loss counts `zeal` times the box's ratio of wins to losses, up to `strictness`, so that a rule for a few
     rows among many is approached step by step.
     """
-    tested, admitted, facts, gains = bench.tested, bench.admitted, bench.facts, bench.gains
+    tested, facts, gains = bench.tested, bench.facts, bench.gains
+    enclose(grid, bench)
     for _ in range(_MOST_STEPS):
-        enclose(grid, bench)
         wins = weigh(grid.weights, bench.stakes[0], bench.inside)
         losses = weigh(grid.weights, bench.stakes[1], bench.inside)
         if losses == 0 or wins == 0:
@@ -240,7 +254,7 @@ def grow(
             fact = facts[index]
             gains[grid.bins[fact, seed]] += pull
             gain = (
-                _propose(grid, bench, fact, rate)
+                _best_gain(grid, bench, fact, rate)
                 - pull
                 + (rate * grid.prices[fact, 0] if tested[fact] else 0)
             )
@@ -250,24 +264,21 @@ def grow(
             if count == len(tested) or chance(bench.state) < share:
                 return
             continue
-        narrowed = False
-        for b in range(grid.starts[chosen], grid.starts[chosen + 1]):
-            before = admitted[b] or not tested[chosen]
-            admitted[b] = before and bench.proposed[b]
-            narrowed |= before != admitted[b]
-        if not narrowed:
+        if not _adopt(grid, bench, chosen, rate, tested[chosen]) and tested[chosen]:
             return
         tested[chosen] = True
         mark(grid, bench, chosen)
+        for w in range(len(bench.inside)):
+            bench.inside[w] &= bench.meeting[chosen, w]
 
 
-@kernel
+@lean
 def trim(grid: Grid, bench: Bench, strictness: float, rate: float) -> None:
     """Make each condition in turn the best, given the others, or drop it, until none changes."""
-    tested, admitted, proposed = bench.tested, bench.admitted, bench.proposed
+    tested = bench.tested
     fact, calm = int(chance(bench.state) * len(tested)), 0
     for _ in range(4 * len(tested)):
-        fact, calm = (fact + 1) % len(tested), calm + 1
+        fact, calm = fact + 1 if fact + 1 < len(tested) else 0, calm + 1
         if calm > len(tested):
             break
         if not tested[fact]:
@@ -275,13 +286,10 @@ def trim(grid: Grid, bench: Bench, strictness: float, rate: float) -> None:
         tested[fact], bench.facts[0] = False, fact
         enclose(grid, bench)
         without = _tally(grid, bench, np.int64(1), strictness)
-        tested[fact] = _propose(grid, bench, fact, rate) > without + _TINY
-        changed = False
-        for b in range(grid.starts[fact], grid.starts[fact + 1]):
-            changed |= admitted[b] != proposed[b]
-            admitted[b] = proposed[b]
-        if changed and tested[fact]:
+        tested[fact] = _best_gain(grid, bench, fact, rate) > without + _TINY
+        if not tested[fact]:
+            calm = 1
+        elif _adopt(grid, bench, fact, rate, np.bool_(False)):
             mark(grid, bench, fact)
-        if changed or not tested[fact]:
             calm = 1
     enclose(grid, bench)

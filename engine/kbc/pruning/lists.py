@@ -86,7 +86,8 @@ def _settled(points: Cases, clauses: Sequence[Clause], binned: Binned | None) ->
     """
     while True:
         takers, last = _takers(points, clauses), len(clauses) - 1
-        settled = [clauses[last]._replace(label=_commonest(points, takers == last, clauses[last].label))]
+        favoured = clauses[takers.max()].label  # If no case reaches the ELSE, the last rule is one.
+        settled = [clauses[last]._replace(label=_commonest(points, takers == last, favoured))]
         right = points.decisions == settled[0].label
         for place in reversed(range(last)):
             clause, reaching = clauses[place], takers >= place

@@ -95,7 +95,7 @@ def _size(draft: Draft) -> int:
 
 
 def _work(binned: Binned) -> float:
-    return 500 * binned.grid.bins.size
+    return 250 * len(binned.lookups) * int(np.bitwise_count(binned.grid.classes[-1]).sum())
 
 
 def _budget(binned: Binned) -> int:
