@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
 
 from kbc import limits
 from kbc_grammar.diagnostics import KbcError, Span, nearest
@@ -31,7 +30,7 @@ def unsaved(file: Path, content: bytes) -> Iterator[None]:
         _unsaved.reset(token)
 
 
-def open_source(file: Path) -> BinaryIO:
+def open_source(file: Path) -> io.BytesIO | io.BufferedReader:
     edit = _unsaved.get()
     return io.BytesIO(edit[1]) if edit and edit[0] == file.resolve() else file.open("rb")
 
@@ -87,6 +86,6 @@ def digest(path: Path) -> str:
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
     try:
         with open_source(path) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise KbcError(f"cannot read this file: {error.strerror}", Span(str(path))) from None

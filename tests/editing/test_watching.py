@@ -16,7 +16,7 @@ KB = "tables: {t: {cases: data/t.csv}}"
 
 @pytest.fixture
 def watch():
-    """Watch a path; the iterator gives each result's number of cases, or its error. It ends rather than hang."""
+    """Watch a path, for each result's number of cases or its error. It ends rather than hang."""
     stop = threading.Event()
     (timer := threading.Timer(60, stop.set)).start()
 

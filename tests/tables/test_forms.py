@@ -13,6 +13,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import xlsxwriter
+import xlwt
 
 import kbc
 from kbc import KbcError
@@ -184,7 +185,8 @@ def test_a_workbook_with_titles_and_merged_cells(tmp_path):
 def test_opendocument_with_merged_cells(tmp_path):
     def cell(value, merged=""):
         if isinstance(value, str):
-            return f'<table:table-cell office:value-type="string"{merged}><text:p>{value}</text:p></table:table-cell>'
+            text = f"<text:p>{value}</text:p>"
+            return f'<table:table-cell office:value-type="string"{merged}>{text}</table:table-cell>'
         kind = 'date" office:date-value' if isinstance(value, datetime.date) else 'float" office:value'
         return (
             "<table:table-cell/>"
@@ -213,7 +215,6 @@ def test_opendocument_with_merged_cells(tmp_path):
 
 
 def test_an_old_excel_file(tmp_path):
-    xlwt = pytest.importorskip("xlwt")
     book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
     sheet = book.add_sheet("orders", cell_overwrite_ok=True)
     for number, row in enumerate([NAMES, *ROWS]):
@@ -268,6 +269,12 @@ def test_json_lines(read, any_size):
     assert_clean(read("\r\n\n".join(json.dumps(record, default=str) for record in records), name="a.jsonl"))
     late = read('{"a": 1, "y": "p"}\n{"a": 2, "y": "q", "b": true}\n', name="a.jsonl")
     assert late.facts == ("a", "b") and late[1].entries == (2, "true")
+
+
+def test_many_typed_cells(read):
+    lines = (json.dumps({"x": n / 8 if n else None, "big": 10**17 + n % 2, "y": "p"}) for n in range(6000))
+    cases = read("\n".join(lines), name="a.jsonl")
+    assert [case.entries for case in cases[:2]] == [(MISSING, str(10**17)), (0.125, str(10**17 + 1))]
 
 
 def test_arff(read):

@@ -55,6 +55,7 @@ AMBIGUOUS = {
     "1,234 beside a point": (column(9.5, "1,234"), '"1,234" may be', ":3:2"),
     "1,234 between semicolons": (column(900, "1,234", delimiter=";"), '"1,234" may be', ":3:2"),
     "1.234 beside a comma": (column("9,5", "1.234", delimiter=";"), '"1.234" may be', ":3:2"),
+    "1.200 between semicolons": (column(950, "1.200", delimiter=";"), '"1.200" may be 1200 or', ":3:2"),
     "010": (column(10, 7, "010"), 'row 4, column x: "010" stands beside "10"', ":4:2"),
     "a date two ways": (column("01/01/2024", "01/02/2024"), 'row 3, column x: the date "01/02/2024"', ":3:2"),
     "dates both ways": (
@@ -117,6 +118,7 @@ def test_what_cells_mean(read, any_size, cells, values):
 
 def test_a_comma_is_decimal_where_other_columns_show_it(read, any_size):
     assert read("a;b;y\n1,234;0,5;p\n2,500;1,5;q\n")[0].entries == (1.234, 0.5)
+    assert read("a;b;y\n1.234;0.5;p\n2.500;1.5;q\n")[0].entries == (1.234, 0.5)
 
 
 def test_a_total_may_be_a_value(read):

@@ -81,6 +81,13 @@ def test_a_bad_row_has_its_own_problem(saved, any_size):
     assert problems(found)[5] == 'row 5, column price: "1,234" may be 1234 or 1.234'
 
 
+def test_an_open_quote_swallows_no_other_row(saved, any_size):
+    good = ["small,5"] * 12
+    found = batches(saved("\n".join(["size,note", 'small,"6', *good, 'small,"7', *good])))
+    assert sorted(problems(found)) == [2, 15] and "opens a quote" in problems(found)[2]
+    assert [note for _, note in rows_of(found)] == ['"6', *"5" * 12, '"7', *"5" * 12]
+
+
 def test_a_bad_json_line_has_its_own_problem(saved, any_size):
     lines = [
         '{"price": 1}',
@@ -129,7 +136,7 @@ def test_typed_columns_go_out_in_every_format(tmp_path):
             "sold": [datetime.date(2024, 1, 31), None],
             "at": [datetime.datetime(2024, 1, 31, 10, 30), None],
             "size": pa.array(["small", None]).dictionary_encode(),
-            "big": [2**60, 1],
+            "big": [2**60, None],
             "exact": [Decimal("1.10"), None],
             "list": [["a", "b"], None],
             "ok": [True, False],

@@ -72,9 +72,8 @@ def add(
         )
         return 0
     place = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
-    say(
-        f"{'added' if addition.saved else 'would add'} {counted(len(lines), 'case')} to {addition.file}, {place}"
-    )
+    done = "added" if addition.saved else "would add"
+    say(f"{done} {counted(len(lines), 'case')} to {addition.file}, {place}")
     if update is not None:
         show_update(update, lang)
     if not addition.saved:

@@ -28,7 +28,7 @@ def init(
     Parameters
     ----------
     name
-        The example to copy. With none, the examples are listed. With --from, the folder or YAML file to write.
+        The example to copy. With none, they are listed. With --from, the folder or YAML file to write.
     folder
         Where to put it, if not in a new folder with its name.
     table

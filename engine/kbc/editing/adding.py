@@ -74,7 +74,7 @@ def add(
 
         @cache
         def hold(place: Path) -> None:
-            """The folder guards the rules. The file has a lock too, since other knowledge bases may share it."""
+            """The folder guards the rules. The file has a lock too, since others may share it."""
             if not dry_run:
                 locks.enter_context(locked(place))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 from kbc import limits, progress
@@ -50,7 +51,7 @@ class Admission:
         self._read = cache(self._entry)
 
     def rows(self, cases: object, reading: Reading) -> list[Row]:
-        """Rows for a dict, a list of dicts, a frame or a table file; or an error that lists all that is wrong."""
+        """Rows for a dict, a list of dicts, a frame or a table file. An error lists all that is wrong."""
         span = Span(str(cases)) if isinstance(cases, Path) else None
         if isinstance(cases, Path) and cases.exists() and cases.samefile(self.table.path or ""):
             raise KbcError(f"this file holds the cases of {self.table.name} already", span)
@@ -167,15 +168,12 @@ class Admission:
 
     def _name(self, given: Entry | None) -> str:
         """A new case's identifier. One that is left out counts on from the last."""
-        name = None if given is None else str(given)
-        if name is None:
-            last = _COUNTER.fullmatch(next(reversed(self.names), ""))
-            if not last:
-                raise KbcError(f"a case of {self.table.name} also needs {self.id}", hint="it names the case")
-            number = int(last[2])
-            while (name := f"{last[1]}{number:0{len(last[2])}}") in self.names:
-                number += 1
-        elif name in self.names:
+        if given is None and (last := _COUNTER.fullmatch(next(reversed(self.names), ""))):
+            following = (f"{last[1]}{number:0{len(last[2])}}" for number in count(int(last[2])))
+            given = next(name for name in following if name not in self.names)
+        if given is None:
+            raise KbcError(f"a case of {self.table.name} also needs {self.id}", hint="it names the case")
+        if (name := str(given)) in self.names:
             hint = "give it another name; to correct a case, edit its row and run `kbc compile`"
             raise KbcError(f"there is a case {name} already", hint=hint)
         self.names[name] = None

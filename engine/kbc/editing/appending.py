@@ -159,7 +159,7 @@ class _Delimited:
         text = str(_literal(fact, entry))
         if fact.kind != "number" or isinstance(entry, Cell):
             return guarded(text)
-        text = text.replace(".", ",") if self.header.decimal_comma else text
+        text = text.replace(".", ",") if self.header.decimal_mark == "," else text
         return measure.replace(split_unit(measure)[0], text, 1) if measure else text
 
     def line(self, row: Row) -> str:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 _Stamp = tuple[int, int, int, int] | None
 
 _LOOK_SECONDS = 0.5
-"""The system's events only hasten a look at the files: none come from a network drive or a replaced folder."""
+"""Events only hasten a look at the files: none come from a network drive or a replaced folder."""
 _QUIET_SECONDS = 0.1
 """How long the files must rest before they are read, since an editor saves in several steps."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import dropwhile, islice
 from pathlib import Path
 
@@ -24,7 +23,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 def open_arff(path: Path, encoding: str | None) -> tuple[Header, Iterator[Block]]:
     codec = encoding_of(path, encoding)
     names: list[str] = []
-    categories = {}
+    categories: dict[int, Categories] = {}
     for line, text in _lines(path, codec):
         if text.lower().startswith("@data") and names:
             header = Header(str(path), tuple(names), categories=categories)
@@ -79,8 +78,7 @@ def _blocks(path: Path, codec: str, header: Header, start: int) -> Iterator[Bloc
                 place, hint = Span(header.file, line, source=text), "it has the form {0 red, 3 1.5}"
                 problems[index] = Diagnostic(f"row {line} is not a sparse row of this table", place, hint)
             rows.append((line, cells or [""] * len(zeros)))
-        block = block_of_rows(header, rows)
-        yield replace(block, problems={**block.problems, **problems})
+        yield block_of_rows(header, rows, problems)
 
 
 def _sparse(text: str, zeros: list[str]) -> list[str] | None:

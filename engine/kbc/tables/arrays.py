@@ -12,11 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kbc.model.cases import Codes, Numbers
-from kbc.tables.notation import BLANKS, Notation, cell_text
+from kbc.tables.notation import BLANKS, EXACT, Notation, cell_text
 
 SAMPLE = 256
-_EXACT = 1e15
-"""A whole number from here on is a code: a float would lose its last digits."""
 _NO_NUMBER = (*BLANKS, "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A")
 
 
@@ -115,7 +113,7 @@ def distinct_texts(array: pa.Array) -> tuple[list[str], Codes]:
 
 
 def distinct_numbers(numbers: Numbers) -> tuple[Numbers, Codes]:
-    """The distinct numbers, and each row's index among them. Few are hashed faster, and many sorted faster."""
+    """The distinct numbers, and each row's index among them. Few are hashed, and many are sorted."""
     if len(np.unique(numbers[: 64 * SAMPLE])) > 60 * SAMPLE:
         values, codes = np.unique(numbers, return_inverse=True)
         return values, codes.astype(np.int32)
@@ -135,7 +133,7 @@ def sampled(notation: Notation, array: pa.Array) -> Notation:
     """`notation` with what the first cells of a column show, unless it has seen a decimal mark already."""
     if notation.decimals or not is_text(array.type):
         return notation
-    return notation.with_numbers(text for text in array[:SAMPLE].to_pylist() if text and not text.isalnum())
+    return notation.with_numbers(filter(None, array[:SAMPLE].to_pylist()))
 
 
 def are_finite_numbers(array: pa.Array) -> bool:
@@ -152,7 +150,7 @@ def plain_numbers(array: pa.Array, notation: Notation) -> Numbers | None:
     elif not is_text(array.type) or (array := _parsed(array, notation)) is None:
         return None
     numbers = to_numpy(array, np.float64, np.nan)
-    return None if (np.abs(numbers) >= _EXACT).any() else numbers
+    return None if (np.abs(numbers) >= EXACT).any() else numbers
 
 
 def _parsed(array: pa.Array, notation: Notation) -> pa.Array | None:

@@ -119,7 +119,7 @@ def _outside(fact: Fact, numbers: Numbers) -> NDArray[np.bool_]:
 def _read_numbers(raw: RawColumn, fact: Fact, tidied: list[str]) -> Numbers:
     """The number in each distinct cell. The name of a level stands for any one number in it."""
     literal = replace(fact, words={})
-    notation = Notation(raw.header.decimal_comma).seeing(fact, raw.texts)
+    notation = Notation(raw.header.decimal_mark).seeing(fact, raw.texts)
     plain = parse_date if fact.kind == "date" else plain_number
     numbers = np.empty(len(raw.texts))
     refused: dict[int, KbcError] = {}

@@ -6,24 +6,31 @@ import codecs
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from kbc.tables.layout import HEAD_ROWS, Block, Header, block_of_rows, find_header, is_empty
 from kbc.tables.notation import Notation
 from kbc.tables.text import encoding_of, open_text
-from kbc_grammar.diagnostics import KbcError, Span
+from kbc_grammar.diagnostics import Diagnostic, KbcError, Span
 
 SMALL_BYTES = 400_000
 """Up to this size a file is read before Arrow could have been imported."""
 STRETCH = 1 << 22
+_MOST_OPEN_QUOTES = 1_000
 _SNIFFED = 1 << 14
 _LONGEST_CELL = 1 << 24
 _DELIMITERS = (",", ";", "\t")
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r|\n|$)', re.IGNORECASE)
+
+
+class _OpenQuote(KbcError):
+    lines: list[str]
+    """Those that were read in search of its end, the row's own first."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,9 @@ class Dialect:
         except csv.Error:
             place = Span(self.file, before + 1, source=taken[0].rstrip())
             hint = 'close it; inside quotes, write a quote twice: "a 5"" disk"'
-            raise KbcError(f"row {before + 1} opens a quote and does not close it", place, hint) from None
+            error = _OpenQuote(f"row {before + 1} opens a quote and does not close it", place, hint)
+            error.lines = list(filter(None, taken))
+            raise error from None
 
     def closes_quotes(self, lines: list[str]) -> bool:
         try:
@@ -95,15 +104,25 @@ def filled_rows(path: Path, codec: str, dialect: Dialect) -> Iterator[tuple[int,
 def open_delimited(path: Path, encoding: str | None) -> tuple[Header, Iterator[Block]]:
     codec = encoding_of(path, encoding)
     dialect = dialect_of(path, codec)
-    head = list(islice(filled_rows(path, codec, dialect), HEAD_ROWS))
+    head: list[tuple[int, list[str]]] = []
+    try:
+        head.extend(islice(filled_rows(path, codec, dialect), HEAD_ROWS))
+    except _OpenQuote:  # Below the header it is the problem of one row.
+        if not any(len(cells) > 1 for _, cells in head):
+            raise
     titles = find_header(str(path), head)
     line, names = head[titles]
-    commas = (cell for _, cells in head[titles + 1 :] for cell in cells if "," in cell)
-    decimal_comma = dialect.delimiter != "," and "," in Notation().with_numbers(commas).decimals
+    mark = _decimal_mark(dialect.delimiter, (cell for _, cells in head[titles + 1 :] for cell in cells))
     with path.open("rb") as file:
         marked = codec != "utf-8" or file.read(3) == codecs.BOM_UTF8
-    header = Header(str(path), tuple(names), line, titles, decimal_comma, dialect.delimiter, codec, marked)
+    header = Header(str(path), tuple(names), line, titles, mark, dialect.delimiter, codec, marked)
     return header, _blocks(path, header, dialect)
+
+
+def _decimal_mark(delimiter: str, cells: Iterable[str]) -> str:
+    """Semicolons are the custom where `1.200` is twelve hundred, so there a point is not taken on trust."""
+    seen = Notation().with_numbers(cells).decimals if delimiter != "," else frozenset(".")
+    return "," if "," in seen else "." if seen or delimiter != ";" else ""
 
 
 def _blocks(path: Path, header: Header, dialect: Dialect) -> Iterator[Block]:
@@ -116,19 +135,41 @@ def _blocks(path: Path, header: Header, dialect: Dialect) -> Iterator[Block]:
                 done += len(block.lines)
             else:
                 block, done = _any_block(stretch, file, header, dialect, done)
-            yield block
+            yield _in_arrow(block) if large else block
+
+
+def _in_arrow(block: Block) -> Block:
+    from kbc.tables.arrays import strings
+
+    return replace(
+        block, columns=[strings(cells) if isinstance(cells, tuple) else cells for cells in block.columns]
+    )
 
 
 def _any_block(stretch: str, rest: TextIO, header: Header, dialect: Dialect, done: int) -> tuple[Block, int]:
-    """The records that begin in `stretch`, and the last line that they take."""
-    lines = io.StringIO(stretch, newline="").readlines()
-    rows, end = [], done + len(lines)
-    for line, cells, last in dialect.records(chain(lines, rest), done):
-        if len(cells) > 1 or not is_empty(cells):
-            rows.append((line, cells))
-        if last >= end:
-            break
-    return block_of_rows(header, rows), last
+    """The records that begin in `stretch`, and the last line that they take.
+
+    A row that leaves a quote open is a problem, and reading goes on from the line after it.
+    """
+    waiting = deque(io.StringIO(stretch, newline=""))
+    rows: list[tuple[int, list[str]]] = []
+    problems: dict[int, Diagnostic] = {}
+    while waiting:
+        try:
+            lines = iter(lambda: waiting.popleft() if waiting else rest.readline(), "")
+            for line, cells, last in dialect.records(lines, done):
+                done = last
+                if len(cells) > 1 or not is_empty(cells):
+                    rows.append((line, cells))
+                if not waiting:
+                    break
+        except _OpenQuote as error:
+            if len(problems) > _MOST_OPEN_QUOTES:
+                raise
+            problems[len(rows)] = error.diagnostics[0]
+            rows.append((done := done + 1, error.lines[0].rstrip("\r\n").split(dialect.delimiter)))
+            waiting.extendleft(reversed(error.lines[1:]))
+    return block_of_rows(header, rows, problems), done
 
 
 def _regular_block(stretch: str, header: Header, dialect: Dialect, done: int) -> Block | None:

@@ -55,7 +55,8 @@ def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
     done = 0
     with open_text(path, codec) as file:
         while texts := file.readlines(STRETCH):
-            records, lines, problems = [], [], {}
+            lines: list[int] = []
+            records, problems = [], {}
             for line, text in enumerate(texts, done + 1):
                 if not text.isspace():
                     try:

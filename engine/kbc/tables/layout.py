@@ -43,7 +43,7 @@ class Header:
     line: int = 0
     titles: int = 0
     """The rows with text above the header."""
-    decimal_comma: bool = False
+    decimal_mark: str = "."
     delimiter: str = ""
     codec: str = ""
     from_spreadsheet: bool = False
@@ -131,7 +131,9 @@ def find_header(file: str, rows: Sequence[Row], banners: Collection[int] = ()) -
     return next((index for index in range(len(rows)) if not is_title(index)), 0)
 
 
-def block_of_rows(header: Header, rows: Sequence[Row]) -> Block:
+def block_of_rows(
+    header: Header, rows: Sequence[Row], known: Mapping[int, Diagnostic] | None = None
+) -> Block:
     """Rows as columns. A row with cells beyond the header, or without those it names, is a problem."""
     width = len(header.names)
     named = max((place for place, name in enumerate(header.names, 1) if name.strip()), default=0)
@@ -143,7 +145,9 @@ def block_of_rows(header: Header, rows: Sequence[Row]) -> Block:
             place = Span(header.file, line, min(len(cells), width) + 1, 0, _shown(header, cells))
             problems[index] = Diagnostic(message, place, hint or "give each column a cell, even a blank one")
     columns = zip_longest([""] * width, *(cells[:width] for _, cells in rows), fillvalue="")
-    return Block([column[1:] for column in columns], [line for line, _ in rows], problems)
+    return Block(
+        [column[1:] for column in columns], [line for line, _ in rows], {**problems, **(known or {})}
+    )
 
 
 def _shown(header: Header, cells: Sequence[object]) -> str:

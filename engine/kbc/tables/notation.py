@@ -7,18 +7,21 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from kbc.model.facts import Fact
-from kbc.model.values import day_of, fold, parse_date, parse_number, tidy_number
+from kbc.model.values import NUMBER, day_of, fold, parse_date, parse_number, tidy_number
 from kbc_grammar.diagnostics import KbcError
 
 BLANKS = ("", "?")
 """`missing` in any column."""
 NO_NUMBER = frozenset({*BLANKS, "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "missing", "\\n"})
 """`missing` in a column of numbers or dates, once folded. Among symbols these are values."""
+EXACT = 1e15
+"""A whole number from here on is a code: a float would lose its last digits."""
 UNCOMPUTED = "#UNCOMPUTED!"
 """Stands for a formula in a workbook that was saved without its result."""
 
@@ -37,6 +40,8 @@ _MIDNIGHT = re.compile(r"[ t]0?0:00(:00(\.0+)?)?z?$")
 _DATE = re.compile(r"([0-9]{1,4}|[a-z]{3,9})([-/.年 ]) ?([0-9]{1,2}|[a-z]{3,9})(?:\2|月|, ) ?([0-9]{1,4})日?")
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_PIVOT = 69
+"""As in POSIX, a year of two digits lies in the 1900s from here on."""
 _ORDERS = frozenset({"ymd", "dmy", "mdy"})
 
 
@@ -57,7 +62,8 @@ def tidy(text: str) -> str:
     """`text` without stray spaces, invisible marks, wide letters, or the `'` that guards against formulas."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_PLAINER))
-    return " ".join(text.split())[text.startswith(("'=", "'+", "'-", "'@")) :]
+    text = " ".join(text.split())
+    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 
 def tidy_all(texts: list[str]) -> list[str]:
@@ -116,7 +122,8 @@ def is_number(text: str) -> bool:
     return parse_number(text) is not None or _figures(text) is not None
 
 
-def date_readings(text: str) -> dict[str, int]:
+@lru_cache(1 << 15)
+def date_readings(text: str) -> Mapping[str, int]:
     """The day that `text` names under each order of year, month and day in which it names one."""
     day = parse_date(text)
     match = None if day is not None else _DATE.fullmatch(_MIDNIGHT.sub("", fold(text)))
@@ -140,18 +147,20 @@ def date_readings(text: str) -> dict[str, int]:
 
 def _day(parts: dict[str, str]) -> int | None:
     try:
-        year = datetime.datetime.strptime(parts["y"], "%Y" if len(parts["y"]) > 2 else "%y").year
-        return day_of(datetime.date(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts["d"])))
+        year = int(parts["y"])
+        year += 0 if len(parts["y"]) > 2 else 1900 if year >= _PIVOT else 2000
+        date = datetime.date(year, _MONTHS.get(parts["m"]) or int(parts["m"]), int(parts["d"]))
     except ValueError:
         return None
+    return day_of(date) if len(parts["y"]) in (2, 4) else None
 
 
 @dataclass(frozen=True)
 class Notation:
     """What the cells of one column show of how it writes numbers and dates. It settles the doubtful ones."""
 
-    comma_nearby: bool = False
-    """The file has decimal commas."""
+    usual: str = "."
+    """The decimal mark of the file's other columns; empty if it may be either."""
     decimals: frozenset[str] = frozenset()
     """The marks that can only have been decimal points."""
     groups: frozenset[str] = frozenset()
@@ -160,9 +169,13 @@ class Notation:
     """The orders of year, month and day that fit every date."""
 
     def with_numbers(self, texts: Iterable[str]) -> Notation:
-        matches = [match for match in map(_figures, texts) if match and not _TWO_WAYS.fullmatch(match[0])]
-        decimals, groups = ({match[part] for match in matches if match[part]} for part in ("mark", "group"))
-        return replace(self, decimals=self.decimals | decimals, groups=self.groups | groups)
+        decimals, groups = set(self.decimals), set(self.groups)
+        for text in texts:
+            known = text.isalnum() or ("." in decimals and NUMBER.fullmatch(text))
+            if not known and (match := _figures(text)) and not _TWO_WAYS.fullmatch(match[0]):
+                decimals.update(match["mark"] or "")
+                groups.update(match["group"] or "")
+        return replace(self, decimals=frozenset(decimals), groups=frozenset(groups))
 
     def with_dates(self, texts: Iterable[str]) -> Notation:
         return replace(self, orders=self.orders.intersection(*filter(None, map(date_readings, texts))))
@@ -173,7 +186,7 @@ class Notation:
             return False
         if self.decimals:
             return self.decimals == {mark}
-        return self.comma_nearby == (mark == ",")
+        return mark == self.usual
 
     def number(self, text: str) -> int | float | None:
         """The number that `text` spells, if any. One that reads two ways is a `KbcError`."""

@@ -1,4 +1,4 @@
-"""A folder of Parquet files as one table. Its cases are counted part by part, so they need not fit in memory."""
+"""A folder of Parquet files as one table, whose cases are counted part by part in little memory."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def _keys(name: Path) -> dict[str, str]:
 
 
 def open_distinct(path: Path, reading: Reading) -> tuple[Header, Block, Counts]:
-    """The distinct rows, each numbered as its first occurrence in all the parts, and how often each occurs."""
+    """The distinct rows, each numbered as its first occurrence in the parts, and how often each occurs."""
     parts = partitions_of(path)
 
     def numbered() -> Iterator[pa.Table]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,11 +15,12 @@ from numpy.typing import NDArray
 from kbc import limits
 from kbc.model.cases import Counts, Numbers
 from kbc.tables.layout import Block, Cells, Header
-from kbc.tables.notation import Notation, cell_text, tidy_all
+from kbc.tables.notation import EXACT, Notation, cell_text, tidy_all
 from kbc_grammar.diagnostics import Diagnostic, KbcError
 
 MOST_PROBLEMS = 20
 """Of one kind or in one column. Past these, more of the same tell nothing new."""
+_MANY = 5_000
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,13})(?:\.[0-9]+)?|\??")
 
 
@@ -67,7 +69,7 @@ def gather(
     header: Header, blocks: Iterable[Block], wanted: Sequence[int], symbolic: Container[int]
 ) -> list[RawColumn]:
     """The columns at some positions, without the empty rows. In a `symbolic` one, numbers stay text."""
-    piles = {position: _Pile(Notation(header.decimal_comma), position not in symbolic) for position in wanted}
+    piles = {position: _Pile(Notation(header.decimal_mark), position not in symbolic) for position in wanted}
     numbered: list[Counts] = [np.empty(0, np.int64)]
     problems: list[Diagnostic] = []
     for block in blocks:
@@ -121,6 +123,16 @@ def _narrow(codes: NDArray[np.integer], values: int) -> NDArray[np.integer]:
     return codes.astype(np.min_scalar_type(values), copy=False)
 
 
+def _typed_numbers(cells: Sequence[object]) -> Numbers | None:
+    """Python's numbers as an array, unless one is infinite or a long code."""
+    if not set(map(type, cells)) <= {int, float, type(None)}:
+        return None
+    with suppress(OverflowError):
+        numbers = np.array(cells, np.float64)
+        return None if (np.abs(numbers) >= EXACT).any() else numbers
+    return None
+
+
 class _Pile:
     """The blocks of one column. Each is brought into little room as it comes: as codes, or as numbers."""
 
@@ -132,7 +144,11 @@ class _Pile:
         self.tidied = False
 
     def add(self, cells: Cells) -> None:
-        if self.may_be_numbers and not isinstance(cells, list | tuple):
+        if self.may_be_numbers and isinstance(cells, list | tuple):
+            if len(cells) > _MANY and (numbers := _typed_numbers(cells)) is not None:
+                self.pieces.append(numbers)
+                return
+        elif self.may_be_numbers:
             from kbc.tables import arrays
 
             cells = arrays.whole(cells)

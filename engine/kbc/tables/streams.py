@@ -80,26 +80,32 @@ def _without_empty_end(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 class _FactReader:
-    """Tidies the facts of one table. What its earlier rows show of their notation holds for the later ones."""
+    """Tidies the facts of one table. The notation that its earlier rows show holds for the later ones."""
 
     def __init__(self, header: Header, facts: Mapping[str, Fact], ignore: Collection[str]) -> None:
         self.header, self.facts = header, facts
         found = header.find([*ignore, *facts], facts.values())
         self.positions = {name: position for name, position in found.items() if name not in ignore}
-        self.notations = dict.fromkeys(self.positions, Notation(header.decimal_comma))
+        self.notations = dict.fromkeys(self.positions, Notation(header.decimal_mark))
 
     def batch(self, block: Block) -> Batch:
         problems = dict(block.problems)
-        tidied = [self._column(name, block, problems) for name in self.positions]
         kinds = self.header.kinds or [{str}] * len(block.columns)
         rows = [_typed(cells, kind) for cells, kind in zip(block.columns, kinds, strict=True)]
+        tidied = [
+            self._column(
+                name, block.columns[at] if arrays.is_json(rows[at]) else rows[at], block.lines, problems
+            )
+            for name, at in self.positions.items()
+        ]
         table = pa.Table.from_arrays(rows, names=list(self.header.names))
         facts = pa.Table.from_arrays(tidied, names=list(self.positions)) if tidied else table.select([])
         return Batch(self.header, table, facts, self.positions, block.lines, problems)
 
-    def _column(self, name: str, block: Block, problems: dict[int, Diagnostic]) -> pa.Array:
+    def _column(
+        self, name: str, cells: Cells, lines: Sequence[int], problems: dict[int, Diagnostic]
+    ) -> pa.Array:
         fact, position = self.facts[name], self.positions[name]
-        cells = block.columns[position]
         if not isinstance(cells, list | tuple):
             cells = arrays.whole(cells)
             if not arrays.is_text(getattr(cells.type, "value_type", cells.type)):
@@ -112,7 +118,7 @@ class _FactReader:
         values, refused = self._values(fact, [tidy(text) for text in texts])
         for row in np.flatnonzero(np.isin(codes, list(refused))).tolist() if refused else ():
             why = refused[codes[row]]
-            problems.setdefault(row, self.header.problem(block.lines[row], position, why.message, why.hint))
+            problems.setdefault(row, self.header.problem(lines[row], position, why.message, why.hint))
         if fact.kind == "number" and not any(isinstance(value, str) for value in values):
             return arrays.from_numpy(np.array(values, np.float64)[codes])
         return _listed([_spelled(fact, value) for value in values], codes)

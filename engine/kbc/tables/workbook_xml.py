@@ -1,4 +1,4 @@
-"""What calamine leaves out of a workbook and a table needs: failed formulas, and merged cells in OpenDocument."""
+"""What calamine leaves out of a workbook: failed formulas, and merged cells in OpenDocument."""
 
 from __future__ import annotations
 
@@ -88,10 +88,10 @@ def _require_compact(content: bytes, path: Path) -> None:
     stated = _EXTENT.search(content, 0, 4096)
     if stated and area(_place(*stated.groups())) <= limits.SHEET_CELLS:
         return
-    last_rows = dict(match.groups() for match in _FILLED.finditer(content))
+    last_rows = {match[1]: match[2] for match in _FILLED.finditer(content)}
     places = [(0, 0), *(_place(column, row) for column, row in last_rows.items())]
     corner = max(row for row, _ in places), max(column for _, column in places)
-    hint = f"it reaches row {corner[0] + 1:,} and column {corner[1] + 1:,}: clear any stray cell, or save it as CSV"
+    hint = f"it reaches row {corner[0] + 1:,} and column {corner[1] + 1:,}: clear stray cells, or use CSV"
     limits.require(area(corner), limits.SHEET_CELLS, "cells in this sheet", Span(str(path)), hint)
 
 

@@ -6,7 +6,6 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -68,15 +67,17 @@ def _holds_table(sheet: Worksheet) -> bool:
 
 def _worksheet(path: Path, book: calamine.CalamineWorkbook, name: str) -> Worksheet:
     details = details_of(path, name)
-    sheet = book.get_sheet_by_name(name)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except calamine.MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), details.merged
     grid: list[list[Any]] = sheet.to_python(skip_empty_area=False) if sheet.height else []
     for (row, column), text in details.failures.items():
         grid += [[] for _ in range(row + 1 - len(grid))]
         grid[row] += [""] * (column + 1 - len(grid[row]))
         grid[row][column] = text
-    banners, merged = set(), details.merged
-    with suppress(calamine.CalamineError):  # It knows the merged cells of xlsx and xls only.
-        merged = sheet.merged_cell_ranges or merged
+    banners = set()
     for (top, left), (bottom, right) in merged:
         if top < len(grid) and left < len(grid[top]):
             for cells in grid[top : bottom + 1]:
