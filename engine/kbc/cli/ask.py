@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -47,6 +48,8 @@ def ask(
 
     rules, words = open_rules(path, table_file.reading()), Wording(lang)
     step = rules.ask(parse_facts(facts, rules.base.facts))
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if step.question:
             say(words("Reply with a value. ? is “don't know”, back takes a reply back, done stops."), "dim")
@@ -84,7 +87,11 @@ def _listen(step: Step) -> Step | None:
         if not sys.stdin.isatty():
             say(line)
         question = step.question
-        command = "" if question and any(line == choice.value for choice in question.choices) else fold(line)
+        command = (
+            ""
+            if question and any(fold(line) == fold(choice.value) for choice in question.choices)
+            else fold(line)
+        )
         if command in _BACK:
             return step.back()
         if command in _DONE or not question:
@@ -132,7 +139,7 @@ def _show_question(step: Step, question: Question, words: Wording) -> None:
         )
     typed = words.domain(fact) + f" {fact.unit}".rstrip() if fact and fact.numeric else ""
     hint = typed if fact else words("the path of a file")
-    say(f"{name(question.name)}?" + f"  ({hint})" * bool(hint), "bold")
+    say(words("{fact}?", fact=name(question.name).rstrip("?？")) + f"  ({hint})" * bool(hint), "bold")
     if fact:
         numbers = list(_menu(question)) or ["·"] * len(question.choices)
         rows = [
@@ -162,8 +169,8 @@ def _show_result(step: Step, words: Wording) -> None:
     else:
         clash = step.status == "conflict"
         say(words("Nothing fits: the rules disagree here.") if clash else words("Nothing fits."), "red")
-    for output, value in step.fallback.items():
-        say(words("As it stands, {output} is {value}.", output=name(output), value=words.value(value)))
+    for output, given_out in step.fallback.items():
+        say(words("As it stands, {output} is {value}.", output=name(output), value=words.value(given_out)))
     for near in step.nearest:
         changes = "; ".join(f"{name(fact)}: {cell}" for fact, cell in near.changes.items())
         say(f"  {name(near.output)} = {near.value}  " + words("with {changes}", changes=changes))

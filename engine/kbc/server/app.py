@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
 from fastapi import FastAPI
@@ -11,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kbc.model.spelling import Language
 from kbc.runtime.answers import Answer
@@ -24,6 +26,8 @@ from kbc_grammar.diagnostics import Diagnostic, KbcError
 _FEW_RULES = 100
 """Up to here even a partial input is decided faster than it could be handed to a thread."""
 
+_Routes = dict[str, Callable[[Request], Awaitable[Response] | Response]]
+
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -31,8 +35,8 @@ def application(live: Live, exposure: Exposure, lang: Language = "en") -> FastAP
     """Bodies are read by hand, since the facts that they may hold change with every reload."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     api, site = _Api(live, exposure), Site(live, exposure, lang)
-    posts = {"/decide": api.decide, "/batch": api.batch, "/ask": api.ask, "/step": site.step}
-    gets = {"/health": api.health, "/openapi.json": api.openapi, "/": site.configurator}
+    posts: _Routes = {"/decide": api.decide, "/batch": api.batch, "/ask": api.ask, "/step": site.step}
+    gets: _Routes = {"/health": api.health, "/openapi.json": api.openapi, "/": site.configurator}
     if exposure.report:
         posts["/try"], gets["/report"] = site.trial, site.report
     for method, routes in (("POST", posts), ("GET", gets)):
@@ -40,8 +44,26 @@ def application(live: Live, exposure: Exposure, lang: Language = "en") -> FastAP
             app.add_route(path, endpoint, [method])
     app.add_exception_handler(KbcError, api.refuse)
     app.add_exception_handler(HTTPException, api.refuse)
+    app.add_middleware(_Shortcut, api=api)
     app.add_middleware(HostCheck, names=exposure.names)
     return app
+
+
+class _Shortcut:
+    """Takes `POST /decide` past the router, which would take longer than the decision."""
+
+    def __init__(self, app: ASGIApp, api: _Api) -> None:
+        self._app, self._api = app, api
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/decide" or scope.get("method") != "POST":
+            return await self._app(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await self._api.decide(request)
+        except KbcError as error:
+            response = await self._api.refuse(request, error)
+        return await response(scope, receive, send)
 
 
 class _Api:
@@ -63,12 +85,10 @@ class _Api:
         answers: list[dict[str, object]] = []
 
         def decide_some() -> None:
-            """Stop now and then, so that no more is decided for a caller who has left."""
-            work = 0
-            while work < 20 * _FEW_RULES**2 and len(answers) < len(inputs):
-                answer = version.decide(inputs[len(answers)])
-                answers.append(self._answer(answer, version))
-                work += 1 if answer.status == "decided" else 100 * version.size
+            """Pause now and then, so that no more is decided for a caller who has left."""
+            pause = time.monotonic() + 0.5
+            while len(answers) < len(inputs) and time.monotonic() < pause:
+                answers.append(self._answer(version.decide(inputs[len(answers)]), version))
 
         while len(answers) < len(inputs) and not await request.is_disconnected():
             await run_in_threadpool(decide_some)
@@ -89,7 +109,9 @@ class _Api:
 
     def openapi(self, request: Request) -> Response:
         version = self._live.state.version
-        return _json(describe(version.base, version.digest, all_values=self._exposure.report))
+        # Only the cases show the values of a fact that no rule tests.
+        public = version.base.inputs if self._exposure.report else version.tested
+        return _json(describe(version.base, version.digest, public))
 
     async def refuse(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from kbc import limits
@@ -19,10 +20,9 @@ _FILE: Schema = {
 }
 
 
-def describe(base: RuleBase, digest: str, all_values: bool) -> Schema:
-    """Unless `all_values`, a fact that no rule tests keeps its values, which only the cases show, to itself."""
-    tested = {name for table in base.tables for rule in table.rules for box in rule.boxes for name in box}
-    facts = {name: _input(base.facts[name]) if all_values or name in tested else {} for name in base.inputs}
+def describe(base: RuleBase, digest: str, public: Collection[str]) -> Schema:
+    """An input that is not among `public` is named, but its values are not."""
+    facts = {name: _input(base.facts[name]) if name in public else {} for name in base.inputs}
     files = [source.input for source in base.sources]
     decide = _operation(
         "decide", "Decide one input. A fact that is left out is not known.", "Facts", "Answer"

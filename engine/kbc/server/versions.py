@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kbc.analysis.conflicts import refuse_conflicts
 from kbc.api import open_rules
 from kbc.editing.watching import rebuilds
 from kbc.model.knowledge import Reading
@@ -29,13 +30,17 @@ class Version:
         self._path, self._reading = path, reading
         self.rules = open_rules(path, reading)
         self.base, self.digest = self.rules.base, self.rules.digest
+        refuse_conflicts(self.base)
         self.decide = self.rules.decider.decide_data
         self.files = tuple(source.input for source in self.base.sources)
         """The inputs that are files."""
+        self.tested = {
+            name for matcher in self.rules.decider.chain.matchers.values() for name in matcher.lookups
+        }
+        """The facts that some rule has a condition on."""
         self.size = sum(len(table.rules) for table in self.base.tables)
         for source in self.base.sources:
             _ = source.reader  # A model that was opened later could be another one.
-        self.decide({"": None})  # The first decision builds the lookups.
 
     @cached_property
     def interviewer(self) -> Interviewer:
@@ -64,13 +69,23 @@ class State:
         return hashlib.sha256(f"{self.version.digest} {self.reloads}".encode()).hexdigest()[:16]
 
 
+def _build(path: Path, reading: Reading) -> Version:
+    """Whatever goes wrong with one edit, the next must still be read."""
+    try:
+        return Version(path, reading)
+    except (KbcError, OSError):
+        raise
+    except Exception as error:
+        raise KbcError(f"the knowledge base could not be read: {error!r}") from error
+
+
 class Live:
     """The current state of a knowledge base whose files may change."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self._stop = threading.Event()
         self._builds = rebuilds(
-            path, lambda: Version(path, reading), lambda built: built.rules.files, self._stop
+            path, lambda: _build(path, reading), lambda built: built.rules.files, self._stop
         )
         first = next(self._builds)
         if isinstance(first, KbcError):

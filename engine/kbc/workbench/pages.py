@@ -20,6 +20,11 @@ def anchor(kind: str, name: str) -> str:
     return f"{kind}-{quote(name, safe='').replace('%', ':')}"
 
 
+def percent(share: float) -> str:
+    """A whole percentage that is 0 or 100 only if the share is exactly that."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
 class Templates:
     """The templates, styles and scripts of the workbench, and of one more package."""
 
@@ -29,6 +34,7 @@ class Templates:
             loader=self._loader, autoescape=True, undefined=StrictUndefined, auto_reload=False
         )
         self._environment.globals["anchor"] = anchor
+        self._environment.filters["percent"] = percent
         self._joined = cache(self._join)
 
     def fragment(self, template: str, lang: Language, **context: object) -> str:

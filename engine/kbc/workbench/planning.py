@@ -11,11 +11,13 @@ from contextlib import suppress
 
 from kbc.model.atoms import Box
 from kbc.runtime.completions import Chain, Plan, Step
-from kbc.runtime.splitting import Exhausted
+from kbc.runtime.matching import lowest
+from kbc.runtime.splitting import Budget, Exhausted, uncovered
 from kbc.workbench.population import Sample
 
 WORK = 400_000
 """The lookups in the rules' bitsets that choosing one question may take."""
+_PARTS = 50
 _HORIZON = 100
 """Questions further ahead are left out of the estimate."""
 
@@ -43,7 +45,7 @@ class _Search:
 
     def __init__(self, chain: Chain, box: Box, sample: Sample) -> None:
         self._chain, self._box, self._replies = chain, box, sample.replies
-        self._finals = {chain.base.producers[name].name for name in chain.base.finals}
+        self._finals = dict.fromkeys(chain.base.producers[name].name for name in chain.base.finals)
         self._work, self._width = WORK, 1
         self._ranked: dict[_Replies, list[str]] = {}
         self._costs: dict[_Replies, float] = {}
@@ -80,12 +82,26 @@ class _Search:
                 self._work -= 10 + len(matcher.lookups)
                 plan.take(matcher)
             gains: dict[str, float] = {}
-            for step in plan.steps(self._finals):
+            unsettled = [name for name in self._finals if name in plan.open and not self._covered(plan, name)]
+            for step in plan.steps(unsettled):
                 names = [name for name in step.reads if name in self._replies and name not in asked]
                 for name, gain in self._gains(step, plan.bounds, names, people).items():
                     gains[name] = gains.get(name, 0) + gain
             self._ranked[replies] = sorted(gains, key=lambda name: facts[name].cost / (gains[name] + 1e-9))
         return self._ranked[replies]
+
+    def _covered(self, plan: Plan, table: str) -> bool:
+        """Whether rules with one outcome cover all that is left between them, though none does alone."""
+        step = plan.open[table]
+        matcher = step.matcher
+        rivals = (step.doubt | step.certain) & ~matcher.alike[matcher.outcomes[lowest(step.doubt)]]
+        if rivals or step.doubt.bit_count() < 2 or not (matcher.first or matcher.agrees):
+            return False
+        budget, covered = Budget(_PARTS), False
+        with suppress(Exhausted):
+            covered = next(uncovered(matcher, plan.bounds, step.doubt, budget), None) is None
+        self._work -= len(matcher.lookups) + 10 * (_PARTS - budget.left)
+        return covered
 
     def _gains(self, step: Step, bounds: Box, names: list[str], people: int) -> dict[str, float]:
         """For each fact, by how many bits its answer shrinks the count of one table's doubtful boxes."""

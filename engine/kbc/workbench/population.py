@@ -52,7 +52,9 @@ class Population:
         for name in facts:
             axis = self._chain.space.axes[name]
             allowed = box.get(name, axis.whole)
-            boxes = next((boxes for boxes in drawn if any(name in each for each in boxes)), [{}] * size)
+            boxes: list[Box] = next(
+                (boxes for boxes in drawn if any(name in each for each in boxes)), [{}] * size
+            )
             options = cache(partial(self._options, axis, {}))
             givers = defaultdict(list)
             for place, each in enumerate(boxes):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from kbc.model.atoms import Box, bits
-from kbc.model.rules import Status, Table
+from kbc.model.rules import Outcome, Status
 from kbc.model.values import Value
 from kbc.runtime.answers import in_order
 from kbc.runtime.completions import Chain, Plan, walk
+from kbc.runtime.matching import Matcher
 from kbc.runtime.splitting import Budget, Exhausted
 
 Products: TypeAlias = dict[str, list[Value]]
@@ -26,42 +27,33 @@ def products(chain: Chain, box: Box, work: int = WORK) -> Products:
     plan = Plan(chain, box)
     for matcher in chain.matchers.values():
         plan.take(matcher)
-    for table in {base.producers[name].name: base.producers[name] for name in base.finals}.values():
-        outcomes = _outcomes(plan, table, Budget(work))
+    for table in dict.fromkeys(base.producers[name].name for name in base.finals):
+        matcher = chain.matchers[table]
+        outcomes = _outcomes(plan, matcher, Budget(work))
         if outcomes is None:
             return {}
-        for place, name in enumerate(table.outputs):
+        for place, name in enumerate(matcher.table.outputs):
             if name in base.finals:
-                found[name] = external(chain, name, [outcome[place] for outcome in outcomes])
+                fact, values = base.facts[name], (outcome[place] for outcome in outcomes)
+                found[name] = [cast(Value, fact.external(value)) for value in in_order(fact, values)]
     return found
 
 
-def external(chain: Chain, name: str, values: list[Value]) -> list[Value]:
-    fact = chain.base.facts[name]
-    return [value for value in map(fact.external, in_order(fact, values)) if value is not None]
-
-
-def _outcomes(plan: Plan, table: Table, budget: Budget) -> set[tuple[Value, ...]] | None:
-    """The outcomes that the table can be decided with, or None if it cannot be decided."""
-    matcher = plan.chain.matchers[table.name]
-    prospects = matcher.prospects(*_doubt_and_certain(plan, table))
+def _outcomes(plan: Plan, matcher: Matcher, budget: Budget) -> set[Outcome] | None:
+    """The outcomes that a table can be decided with, or None if it cannot be decided."""
+    table, (possible, certain) = matcher.table, matcher.reach(plan.bounds)
+    prospects = matcher.prospects(matcher.doubt(possible, certain), certain)
     most = {matcher.outcomes[bit] for bit in bits(prospects) if bit < len(matcher.outcomes)}
-    if not (matcher.first or matcher.agrees):  # What is collected or summed has no short list of results.
-        return most if table.hit.lists else set()
-    seen = set()
+    computed, decided, seen = table.hit.aggregates and not matcher.first, False, set[Outcome]()
     try:
         for part in walk(plan.chain, plan.box, [table.name], budget):
             result = part.results[table.name]
             if result.status is Status.DECIDED:
-                seen.add(table.rules[result.rules[0]].outcome)
-                if seen == most:
+                fired = [table.rules[place].outcome for place in result.rules]
+                seen.update([cast(Outcome, result.outcome)] if computed else fired)
+                decided = True
+                if seen >= most and not computed:
                     break
     except Exhausted:
-        return most or None
-    return seen or None
-
-
-def _doubt_and_certain(plan: Plan, table: Table) -> tuple[int, int]:
-    matcher = plan.chain.matchers[table.name]
-    possible, certain = matcher.reach(plan.bounds)
-    return matcher.doubt(possible, certain), certain
+        return set() if computed else most  # Sums and counts cannot be listed from the rules.
+    return seen if decided else None

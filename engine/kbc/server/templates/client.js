@@ -22,9 +22,9 @@ function upload(file) {
 }
 
 /** Call `changed` whenever the server has read the knowledge base anew. */
-async function follow(revision, changed) {
+async function follow({ revision, pause = 700 }, changed) {
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 700));
+    await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
     const health = await fetch("health").then((response) => response.json()).catch(() => null);
     document.getElementById("offline")?.toggleAttribute("hidden", Boolean(health));

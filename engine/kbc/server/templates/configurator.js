@@ -64,4 +64,4 @@ document.addEventListener("keydown", (event) => {
 addEventListener("popstate", () => show(history.state ?? []));
 
 if (answers.length) show(answers);
-follow(step.dataset.revision, () => show(answers, { quiet: true }));
+follow(step.dataset, () => show(answers, { quiet: true }));

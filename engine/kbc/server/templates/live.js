@@ -54,4 +54,4 @@ document.addEventListener("click", ({ target }) => {
 });
 
 tryFacts();
-follow(document.getElementById("try").dataset.revision, refresh);
+follow(document.getElementById("try").dataset, refresh);

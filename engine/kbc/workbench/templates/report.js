@@ -6,9 +6,3 @@ document.addEventListener("input", ({ target }) => {
     rule.hidden = !words.every((word) => text.includes(word));
   }
 });
-
-// A rule's cases wait in a template, so that a page of a thousand rules opens at once.
-document.addEventListener("toggle", ({ target }) => {
-  const cases = target.querySelector("template");
-  cases?.replaceWith(cases.content);
-}, true);
