@@ -41,6 +41,7 @@ class Linker:
         """Each fact as its own table's cells set it."""
         self.facts: dict[str, Fact] = {}
         """Each fact as conditions see it. It differs for an output with levels, and for a sum or a count."""
+        self.outputs: set[str] = set()
 
     def knowledge(self, name: str) -> KnowledgeBase:
         sources = self._open_sources()
@@ -151,6 +152,7 @@ class Linker:
                         name, "number", integer=body.hit == Hit.COUNT, label=fact.label, unit=fact.unit
                     )
                 self.facts[name] = fact
+                self.outputs.add(name)
 
     def _build_tables(self, bodies: list[Draft | CaseTable]) -> list[CaseTable | Table]:
         entries = {entry.name: entry for entry in self.outline.tables}
@@ -182,7 +184,7 @@ class Linker:
 
         entry, read, written = draft.entry, looking_in(self.facts), looking_in(self.written)
         if not entry.induced:
-            return build_policy(draft, read, written, self.problems)
+            return build_policy(draft, read, written, self.outputs, self.problems)
         from kbc.language.inline_cases import build_cases
 
         reading = replace(entry.reading, decides=tuple(draft.outputs))

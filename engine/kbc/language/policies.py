@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from kbc import limits
 from kbc.language.cells import boxes_of, cell_of, output_of
@@ -25,7 +25,9 @@ def row_outcome(draft: Draft, row: Row, written: FactOf, problems: Problems) -> 
     return tuple(values)
 
 
-def build_policy(draft: Draft, read: FactOf, written: FactOf, problems: Problems) -> Table:
+def build_policy(
+    draft: Draft, read: FactOf, written: FactOf, decided: Container[str], problems: Problems
+) -> Table:
     """`read` gives a fact as conditions see it, and `written` as the cells of its own table set it."""
     entry, hit = draft.entry, draft.hit or Hit.UNIQUE
     limits.require(len(draft.rows), limits.RULES, "rules", entry.span)
@@ -37,7 +39,7 @@ def build_policy(draft: Draft, read: FactOf, written: FactOf, problems: Problems
             if row.otherwise and number < len(draft.rows):
                 raise KbcError("rules follow this ELSE", hint="a table has one ELSE, after all its rules")
             outcome = row_outcome(draft, row, written, problems)
-            boxes = _boxes(row, read, missing, problems)
+            boxes = _boxes(row, read, missing, decided, problems)
             rules.append(Rule(f"{entry.name}.{number}", boxes, outcome, row.otherwise, row.written, span))
     with problems.at(entry.span):
         missing |= {name for name in draft.inputs if read(name).optional}
@@ -46,7 +48,9 @@ def build_policy(draft: Draft, read: FactOf, written: FactOf, problems: Problems
     return Table(entry.name, inputs, outputs, hit, tuple(rules), frozenset(missing), span=entry.span)
 
 
-def _boxes(row: Row, read: FactOf, missing: set[str], problems: Problems) -> tuple[Conditions, ...]:
+def _boxes(
+    row: Row, read: FactOf, missing: set[str], decided: Container[str], problems: Problems
+) -> tuple[Conditions, ...]:
     cells: list[tuple[str, Cell]] = []
     for name, test, text in row.mentions:
         with problems.at():
@@ -70,7 +74,8 @@ def _boxes(row: Row, read: FactOf, missing: set[str], problems: Problems) -> tup
 
     def narrows(name: str, cell: Cell) -> bool:
         fact = read(name)
-        return bool(fact.domain - cell) or ((name in missing or fact.optional) and not cell.missing)
+        may_have_none = name in missing or fact.optional or name in decided  # Its table may have no rule.
+        return bool(fact.domain - cell) or (may_have_none and not cell.missing)
 
     return tuple({name: cell for name, cell in box.items() if narrows(name, cell)} for box in boxes)
 
