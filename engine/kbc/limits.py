@@ -23,6 +23,8 @@ SYMBOLIC_CLASSES = 10_000
 SYMBOLIC_REDUCTS = 2_000
 SYMBOLIC_TERMS = 100_000
 """What `kbc reducts --method sympy` takes: distinct rows, reducts, and terms on the way to them."""
+MATCHES = 8_000_000_000
+"""A table's rules times the values and intervals that they tell apart. Deciding keeps a bit for each."""
 ALTERNATIVES = 2_000
 """The boxes that the ANDs, ORs and NOTs of one written rule may expand to."""
 EXPORT_TRIALS = 100_000

@@ -98,7 +98,8 @@ class Answer:
         for verdict in self._verdicts:
             found: Iterable[tuple[str, Output]] = verdict.settled
             if verdict.status is not Status.DECIDED:
-                known = {**verdict.table.undecided, **dict(found)}
+                lists, stand_ins = verdict.table.hit.lists, verdict.table.undecided.items()
+                known = {name: (value,) if lists else value for name, value in stand_ins} | dict(found)
                 found = [(name, known[name]) for name in verdict.table.outputs if name in known]
             for name, output in found:
                 values[name] = _external(facts[name], output)

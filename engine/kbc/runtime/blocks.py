@@ -191,15 +191,20 @@ class Run:
             return
         part = codes if len(rows) == codes.shape[1] else codes.take(rows, axis=1)
         keys = arrays.matches(arrays.some, part)
+        sure = known
         if vague:
-            certain = arrays.matches(arrays.every, part)
-            known |= (keys == certain).all(axis=1)
+            sure = (keys == arrays.matches(arrays.every, part)).all(axis=1)
             derived = [places[name] for name in matcher.lookups if name in self.catalogs]
-            rows, keys = rows[known], np.hstack([keys, part[derived].T.astype(np.int64)])[known]
+            keys = np.hstack([keys, (part[derived].T.astype(np.int64) + 1) * ~sure[:, None]])
+            rows, keys, sure = (array[known | sure] for array in (rows, keys, sure))
         firsts, groups = _distinct(keys)
         results = []
-        for row in rows[firsts].tolist():
-            box = {name: books[name].mask(int(codes[places[name], row])) for name in matcher.lookups}
+        for first in firsts.tolist():
+            if sure[first]:
+                matched = int.from_bytes(keys[first].astype("<i8").tobytes(), "little")
+                results.append(matcher.result(matched & matcher.everything))
+                continue
+            box = {name: books[name].mask(int(codes[places[name], rows[first]])) for name in matcher.lookups}
             results.append(Result(Status.NEEDS))
             with suppress(Exhausted):
                 _, results[-1] = next(split(matcher, box, Budget()))

@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from kbc import limits
 from kbc.model.atoms import Axis, Box, Space, bits
 from kbc.model.rules import Hit, Outcome, Status, Table
 from kbc.model.values import Value, tidy_number
@@ -144,6 +145,10 @@ class Matcher:
     def boxes(self) -> list[Box]:
         """For each bit, its conditions as atoms."""
         table = self.table
+        tested = {name for rule in table.rules for box in rule.boxes for name in box}
+        size = len(self.rule_of) * sum(self.space.axes[name].size for name in tested)
+        what = f"pairs of a rule and a value or interval in the table {table.name}"
+        limits.require(size, limits.MATCHES, what, table.span, "split the table, or give its numbers levels")
         return [self.space.box(box, table) for place in self._order for box in table.rules[place].boxes]
 
     @cached_property
@@ -189,9 +194,23 @@ class Matcher:
             if certain:
                 return 0 if certain & ~alike else possible & ~alike
             return possible if possible & ~alike else 0
-        same = self.outcomes if self.table.hit is Hit.COUNT else self.rule_of
-        counted = {same[bit] for bit in bits(certain)}
-        return sum(1 << bit for bit in bits(possible & ~certain) if same[bit] not in counted)
+        doubt = possible & ~certain
+        if self.table.hit is Hit.COUNT:
+            while certain:
+                alike = self.alike[self.outcomes[lowest(certain)]]
+                doubt, certain = doubt & ~alike, certain & ~alike
+        elif len(self.rule_of) > len(self._order):
+            for place in {self.rule_of[bit] for bit in bits(certain)}:
+                doubt &= ~self._boxes_of[place]
+        return doubt
+
+    @cached_property
+    def _boxes_of(self) -> Memo[int, int]:
+        """For the place of a rule, its boxes."""
+        last = {place: bit for bit, place in enumerate(self.rule_of)}
+        return Memo(
+            lambda place: (2 << last[place]) - (2 << last[place] >> len(self.table.rules[place].boxes))
+        )
 
     def prospects(self, doubt: int, certain: int) -> int:
         """The boxes that may have a say in the ending, with `fallback` and `clash` if those may occur."""

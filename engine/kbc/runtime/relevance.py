@@ -1,18 +1,59 @@
 """Whether a fact matters: are there two completions that differ in nothing else and end differently?
 
-The steps are walked beside a twin of them that has its own copy of the fact.
+Sampling finds most that do. For the rest, the steps are walked beside a twin with its own copy of the fact.
 """
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
+from operator import and_
 
-from kbc.model.atoms import bits
+from kbc.model.atoms import Box, bits
 from kbc.runtime.completions import Masks, Plan, Slot, Step, run
-from kbc.runtime.matching import Result
+from kbc.runtime.matching import Result, lowest
 from kbc.runtime.splitting import Budget, Exhausted
+
+_FRUITLESS = 40
+"""Sampling ends after this many completions in a row that show nothing new."""
+
+
+def plainly_matter(step: Step, bounds: Box, places: Sequence[int]) -> set[str]:
+    """Facts that random completions show to matter, for a table that reads no open output.
+
+    One completion tries every fact at once, which a table of hundreds of facts needs.
+    """
+    matcher, dice, found, fruitless = step.matcher, random.Random(0), set[str](), 0
+    lookups = {name: matcher.lookups[name] for name in step.reads}
+    turning = {name: step.doubt & ~lookup.reach(bounds[name])[1] for name, lookup in lookups.items()}
+    while fruitless < _FRUITLESS and len(found) < len(lookups):
+        aim = dice.choice([name for name in lookups if name not in found])
+        inside = matcher.boxes[_any_bit(turning[aim], dice)]
+        rows = [it.rows[_any_bit(bounds[name] & inside.get(name, -1), dice)] for name, it in lookups.items()]
+        before = accumulate(rows, and_, initial=step.doubt | step.certain)
+        after = list(accumulate(reversed(rows), and_, initial=-1))[-2::-1]
+        fruitless += 1
+        for (name, lookup), left, right in zip(lookups.items(), before, after, strict=False):
+            if name not in found and (near := left & right & turning[name]):
+                admitted = matcher.boxes[lowest(near)][name]
+                atoms = (_any_bit(bounds[name] & side, dice) for side in (admitted, ~admitted))
+                one, other = (matcher.result(left & right & lookup.rows[atom]) for atom in atoms)
+                if _shown(one, places) != _shown(other, places):
+                    found.add(name)
+                    fruitless = 0
+    return found
+
+
+def _any_bit(bitset: int, dice: random.Random) -> int:
+    low = lowest(bitset)
+    return lowest(bitset & -(1 << low + int(dice.random() * (bitset.bit_length() - low))))
+
+
+def _shown(result: Result, places: Sequence[int]) -> object:
+    return [result.outcome[place] for place in places] if result.outcome else result.status
 
 
 def matters(plan: Plan, fact: str, steps: Sequence[Step], places: Sequence[int], budget: Budget) -> bool:
@@ -75,10 +116,7 @@ class _Twins:
 
     def part(self, start: Masks, budget: Budget) -> bool:
         ways = run(self.steps, start, budget, distinct=True, hopeless=self._rejoined)
-        return any(self._shown(results[-1]) != self._shown(results[-2]) for _, results in ways)
-
-    def _shown(self, result: Result) -> object:
-        return [result.outcome[place] for place in self._places] if result.outcome else result.status
+        return any(_shown(ends[-1], self._places) != _shown(ends[-2], self._places) for _, ends in ways)
 
     def _rejoined(self, depth: int, masks: Masks) -> bool:
         """Whether the twins agree on everything that is still to be read."""

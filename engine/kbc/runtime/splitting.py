@@ -20,12 +20,12 @@ class Exhausted(Exception):
 
 @dataclass(slots=True)
 class Budget:
-    """The parts that walks may still look at. Each takes about ten microseconds."""
+    """The parts that walks may still look at. Each takes about ten microseconds; a larger one counts more."""
 
     left: int = 200_000
 
-    def spend(self) -> None:
-        self.left -= 1
+    def spend(self, parts: int = 1) -> None:
+        self.left -= parts
         if self.left < 0:
             raise Exhausted
 
@@ -73,6 +73,7 @@ def _parts(
     """Each part, the boxes that `judge` still doubts there (for `held` facts only), and the certain ones."""
     lookups, possible = matcher.lookups, among & matcher.everything
     sure, sure_of_held = {}, -1
+    budget.spend(len(box) // 8)
     for name in filter(lookups.__contains__, box):
         some, every = lookups[name].reach(box[name])
         possible &= some
@@ -80,9 +81,9 @@ def _parts(
             sure_of_held &= every
         elif some != every:
             sure[name] = every
-    stack = [(box, possible, sure)]
+    stack, weight = [(box, possible, sure)], 1 + (len(box) + len(matcher.rule_of) // 64) // 80
     while stack:
-        budget.spend()
+        budget.spend(weight)
         box, possible, sure = stack.pop()
         fixed = nearly = possible  # The boxes with no open condition, and those with at most one.
         for every in sure.values():
@@ -91,6 +92,7 @@ def _parts(
         certain = fixed & sure_of_held
         doubt = judge(possible, certain)
         if not (movable := doubt & ~fixed):
+            budget.spend(0 if matcher.first else certain.bit_count() // 8)
             yield box, doubt, certain
         elif not (skip and skip(matcher.prospects(doubt, certain))):
             # Of the first doubtful box's open conditions, cut along the fact that most others are open on.

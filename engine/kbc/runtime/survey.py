@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kbc.model.atoms import Box, bits
-from kbc.model.rules import Status
+from kbc.model.rules import Outcome, Status
 from kbc.model.values import Value
 from kbc.runtime.answers import Verdict, in_order
 from kbc.runtime.completions import Chain, Plan, Step, run
 from kbc.runtime.matching import Matcher, Output, Result
-from kbc.runtime.relevance import matters
+from kbc.runtime.relevance import matters, plainly_matter
 from kbc.runtime.splitting import Budget, Exhausted
 
 STATUS_WORK = 200_000
@@ -51,7 +52,7 @@ class Survey:
 
     def _explore(self, step: Step) -> Verdict:
         plan, matcher, name = self._plan, step.matcher, step.matcher.table.name
-        seen, complete = _Endings(step), False
+        seen, complete = _Endings(step, len(plan.inputs([step])) == len(step.reads)), False
         budget = Budget(granted := max(self._status_work, _LEAST_WORK))
         try:
             ways = run(plan.steps([name]), plan.bounds, budget, distinct=True, skip=seen.adds_nothing)
@@ -94,7 +95,9 @@ class Survey:
                 read = plan.inputs(steps)
                 if len(read) == 1 and self.exact:
                     found.update(read)
-                doubts += [(fact, steps, places) for fact in read]
+                elif read == list(steps[-1].reads):
+                    found |= plainly_matter(steps[-1], plan.bounds, places)
+                doubts += [(fact, steps, places) for fact in read if fact not in found]
         work = DETAIL_WORK
         for done, (fact, steps, places) in enumerate(doubts):
             if fact not in found:
@@ -105,13 +108,15 @@ class Survey:
                     found.add(fact)
                     self.exact = False
                 work -= granted - budget.left
+        found = found or {fact for fact, _, _ in doubts}  # The status itself ran out of work.
         return [name for name in base.facts if name in found]
 
 
 class _Endings:
     """The endings of one table that a walk has shown so far."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, free: bool) -> None:
+        """The step is `free` if it reads no open output, so that each of its boxes matches somewhere."""
         self.matcher = matcher = step.matcher
         self.results: dict[object, Result] = {}
         self.prospects = matcher.prospects(step.doubt, step.certain)
@@ -122,6 +127,14 @@ class _Endings:
         self._computed = matcher.table.hit.aggregates and not matcher.first
         self._unseen = -1 if self._computed else (1 << len(matcher.outcomes)) - 1
         """The prospects whose values are not yet among the candidates."""
+        if free and not matcher.first and not self._computed:
+            self._note({matcher.outcomes[bit] for bit in bits(self.prospects & matcher.everything)})
+
+    def _note(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._unseen &= ~self.matcher.alike[outcome]
+            for values, value in zip(self._values, outcome, strict=True):
+                values.add(value)
 
     def add(self, result: Result) -> None:
         known = self.results.get(result.ending, result)
@@ -129,15 +142,12 @@ class _Endings:
         self.results[result.ending] = known._replace(
             rules=rules, inherited=known.inherited and result.inherited
         )
-        outcomes = [self.matcher.table.rules[place].outcome for place in result.rules]
         for place, ends in enumerate(self._ends):
             ends.add(result.outcome[place] if result.outcome else result.status)
-            if not self._computed:
-                self._values[place].update(outcome[place] for outcome in outcomes)
-            elif result.outcome and not isinstance(number := result.outcome[place], tuple):
-                self._values[place].add(number)
-        for outcome in () if self._computed else outcomes:
-            self._unseen &= ~self.matcher.alike[outcome]
+        if not self._computed:
+            self._note({self.matcher.table.rules[place].outcome for place in result.rules})
+        elif result.outcome and not isinstance(result.outcome[0], tuple):
+            self._values[0].add(result.outcome[0])
         self.varied = all(len(ends) > 1 for ends in self._ends)
 
     def adds_nothing(self, prospects: int) -> bool:

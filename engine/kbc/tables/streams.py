@@ -108,7 +108,9 @@ class _FactReader:
         fact, position = self.facts[name], self.positions[name]
         if not isinstance(cells, list | tuple):
             cells = arrays.whole(cells)
-            if not arrays.is_text(getattr(cells.type, "value_type", cells.type)):
+            if not arrays.is_text(
+                cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+            ):
                 return cells
             if (numbers := self._plain_numbers(fact, cells)) is not None:
                 return arrays.from_numpy(numbers)
