@@ -50,7 +50,7 @@ def rebuilds(
             failure, watched = str(error), sources | folders.keys()
         else:
             outcome, failure = result, ""
-            watched = sources = set(files(result))
+            watched = sources = {part for file in files(result) for part in (file, *file.rglob("*"))}
         # A file that is new to us and was written while it was being read counts as changed.
         now = _stamps(path, watched)
         settled = {file: None if stamp and stamp[0] >= began else stamp for file, stamp in now.items()}

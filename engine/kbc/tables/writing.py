@@ -58,7 +58,7 @@ def write_delimited(
     spell = partial(_csv_cells, delimiter=delimiter)
     for number, table in enumerate(tables):
         columns = [_spelled(column, spell, "") for column in table.columns]
-        lines = _ended(pc.binary_join_element_wise(*columns, _scalar(delimiter)), "\n")
+        lines = _lines(columns, delimiter, "\n")
         if not number:
             names = delimiter.join(spell(arrays.strings(table.column_names)).to_pylist())
             mark = "\ufeff" if marked and not (names.isascii() and bytes(lines).isascii()) else ""
@@ -71,7 +71,7 @@ def write_json_lines(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
         keys = [json.dumps(name, ensure_ascii=False) for name in _unique(table.column_names)]
         leads = [_scalar(f"{', ' if position else '{'}{key}: ") for position, key in enumerate(keys)]
         parts = zip(leads, (_spelled(column, _json_cells, "null") for column in table.columns), strict=True)
-        file.write(_ended(pc.binary_join_element_wise(*chain.from_iterable(parts), _scalar("")), "}\n"))
+        file.write(_lines([*chain.from_iterable(parts)], "", "}\n"))
 
 
 def _write_parquet(file: BinaryIO, tables: Iterator[pa.Table]) -> None:
@@ -103,11 +103,12 @@ def _scalar(text: str) -> pa.Scalar:
     return arrays.strings([text])[0]
 
 
-def _ended(lines: pa.Array, end: str) -> memoryview:
-    """The bytes of all lines, each followed by `end`."""
-    if not len(lines):
+def _lines(columns: list[pa.Array], between: str, end: str) -> memoryview:
+    """The bytes of all rows: their cells with `between` them, and then `end`."""
+    last = pc.binary_join_element_wise(columns[-1], _scalar(end), _scalar(""))
+    if not len(last):
         return memoryview(b"")
-    starts, data = arrays.text_bytes(pc.binary_join_element_wise(lines, _scalar(end), _scalar("")))
+    starts, data = arrays.text_bytes(pc.binary_join_element_wise(*columns[:-1], last, _scalar(between)))
     return data[starts[0] : starts[-1]].data
 
 
