@@ -1,4 +1,4 @@
-"""Deciding one record against ZEN, many rows against Polars, and files against pyarrow's reading and writing."""
+"""Deciding: one record against ZEN, many rows against Polars, and files against a copy by pyarrow."""
 
 import os
 
@@ -67,7 +67,7 @@ def knowledge_text(rules):
 
 
 def chain_text(count, seed=0):
-    """A knowledge base of tables in a row, each of which reads the last one's grade and a number of its own."""
+    """A knowledge base of tables in a row. Each reads the last one's grade and a number of its own."""
     rng, grades = random.Random(seed), ["a", "b", "c", "d"]
     lines = ["facts:", '  g0: {values: "a, b, c, d"}']
     lines += [f'  x{place}: {{range: "[0..{TOP}]"}}' for place in range(1, count + 1)] + ["tables:"]

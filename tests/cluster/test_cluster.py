@@ -123,7 +123,14 @@ def test_a_bad_part_is_named_and_the_earlier_output_stays(decide, orders, tmp_pa
 
 
 def test_only_an_earlier_output_is_replaced(decide, tmp_path):
-    assert [decide(out).code for out in ("out", "out", "orders", "orders/out", ".")] == [0, 0, 2, 2, 2]
+    assert [decide(out).code for out in ("out", "out", "orders", "orders/out", ".", "a.csv")] == [
+        0,
+        0,
+        2,
+        2,
+        2,
+        2,
+    ]
     (tmp_path / "out" / "notes.txt").write_text("mine")
     assert decide("out").code == 2
     assert (tmp_path / "out" / "notes.txt").read_text() == "mine"

@@ -17,8 +17,8 @@ from tests.oracles.statuses import points_of
 CUTS = (0, 1, 2, 3)
 """Every condition on a number or a date cuts at one of these, or just after it."""
 AWKWARD = (
-    "Größe", "面额", "in", "max speed", "IF", "a|b", "it's", 'say "x"', "a,b", "select", "x; --", "*/ x /*", "\\n",
-    "<b>&amp;", "=1+1", "1st", "class", "%s {0}", "??/", "a=b", "ñ 🙂", "not", "status", "int",
+    "Größe", "面额", "in", "max speed", "IF", "a|b", "it's", 'say "x"', "a,b", "select", "x; --", "*/ x /*",
+    "<b>&amp;", "=1+1", "1st", "class", "%s {0}", "??/", "a=b", "ñ 🙂", "not", "status", "int", "\\n",
 )  # fmt: skip
 
 

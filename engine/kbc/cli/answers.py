@@ -48,9 +48,8 @@ def show_answer(base: RuleBase, answer: Answer, reasons: Sequence[Reason], lang:
         elif answer.status is not Status.DECIDED or name not in base.finals:
             say(f"  {setting(name)}")
     for name, candidates in answer.candidates.items():
-        say(
-            f"  {spell_name(facts[name], lang)} may be: {listed(_spelled(facts[name], it) for it in candidates)}"
-        )
+        values_of = listed(_spelled(facts[name], value) for value in candidates)
+        say(f"  {spell_name(facts[name], lang)} may be: {values_of}")
     for name in answer.needs:
         say(f"  give {_wanted(facts[name], lang)}" if name in facts else f"  give {name}: a file")
     if not answer.exact:

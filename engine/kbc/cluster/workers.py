@@ -22,7 +22,7 @@ _SAME_EVERYWHERE = "each worker needs this version of kbc, and the same files at
 
 @contextmanager
 def lending(address: str | None) -> Iterator[None]:
-    """Within the block, partitions go to the scheduler at `address`; for `local`, to a process for each core."""
+    """In the block, partitions go to the scheduler at `address`; for `local`, to a process a core."""
     if address is None:
         yield
         return

@@ -184,7 +184,7 @@ def free_names(outputs: Iterable[str], taken: Collection[str]) -> list[str]:
 
 
 def _column(fact: Fact, table: Table, values: list[Output], ends: Ends) -> pa.Array:
-    """An output's column. Where the status of a row is not `decided`, it has the `undecided:` value or null."""
+    """An output's column. A row on which it is not decided has the `undecided:` value, or null."""
     known, stand_in = ends >= 0, table.undecided.get(fact.name)
     if stand_in is not None and stand_in not in values:
         values.append(stand_in)

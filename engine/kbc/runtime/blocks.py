@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from kbc import jit
 from kbc.model.rules import Status
 from kbc.runtime import kernels
-from kbc.runtime.answers import SEVERITY
+from kbc.runtime.answers import SEVERITY, Verdict
 from kbc.runtime.codebooks import Codebook
 from kbc.runtime.completions import Chain
 from kbc.runtime.kernels import CONFLICT, INVALID, NO_RULE, OPEN, Codes, Ends, Words
@@ -134,7 +134,9 @@ class Run:
         self._keys = {
             name: place for name, place in self.inputs.items() if name in self._read or name in assumed
         }
-        self._surveys = Memo(lambda box: Survey(layout.chain, dict(box), brief=True).verdicts, 1 << 14)
+        self._surveys: Memo[tuple[tuple[str, int], ...], list[Verdict]] = Memo(
+            lambda box: Survey(layout.chain, dict(box), brief=True).verdicts, 1 << 14
+        )
 
     def _outputs(self, arrays: TableArrays) -> list[tuple[int, str]]:
         return [pair for pair in enumerate(arrays.matcher.table.outputs) if pair[1] in self.catalogs]
@@ -162,8 +164,8 @@ class Run:
         return ends
 
     def _chain(self, codes: Codes, loose: Collection[str]) -> dict[str, Ends]:
-        """What bitsets alone show of each output. `loose` has the facts that are not one atom on every row."""
-        ends, vague_facts = {}, set(loose)
+        """What bitsets alone show of each output. The `loose` facts are not one atom on every row."""
+        ends, vague_facts = dict[str, Ends](), set(loose)
         for arrays in self._tables:
             matcher = arrays.matcher
             vague = not vague_facts.isdisjoint(matcher.lookups)

@@ -138,7 +138,7 @@ class Codebook:
 
     @cached_property
     def _single(self) -> tuple[NDArray[np.float64], float, float, NDArray[np.uint32]]:
-        """A float32 counts as the decimal that it prints as: an edge moves to the first that prints as much."""
+        """A float32 counts as its printed decimal, so an edge moves to the first that prints as much."""
         edges = np.maximum(self.axis.edges, -_LARGEST)
         with np.errstate(over="ignore"):
             moved = np.nextafter(edges.astype(np.float32), np.float32(-np.inf))

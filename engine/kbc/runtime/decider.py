@@ -68,7 +68,7 @@ class Decider:
         self, given: Mapping[str, object], *, assume: bool = False, open_paths: bool = False
     ) -> tuple[Box, dict[str, object]]:
         """The atoms that an input leaves possible, and what sources read. If it is invalid, a `KbcError`."""
-        problems, readings, box = Problems(), {}, {}
+        problems, readings, box = Problems(), dict[str, object](), {}
         for source in self.base.sources:
             if not is_blank(given.get(source.input)):
                 with problems.at():

@@ -38,7 +38,7 @@ class Reason:
     causes: tuple[str, ...] = ()
     """If the status is inherited, the upstream tables that have it."""
     cases: tuple[Case, ...] | None = None
-    """The first of the table's cases that match the input. None for a policy, or if the cases were not kept."""
+    """The first cases that match the input. None for a policy, or if the cases were not kept."""
 
     def to_json(self, facts: Mapping[str, Fact], lang: Language = "en") -> dict[str, object]:
         table = self.verdict.table

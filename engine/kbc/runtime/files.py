@@ -18,6 +18,7 @@ from kbc.model.rules import RuleBase, Status
 from kbc.runtime.batch import Rows
 from kbc.runtime.decider import Decider
 from kbc.tables.arrays import from_numpy, strings, to_numpy
+from kbc.tables.formats import FORMATS
 from kbc.tables.layout import Header
 from kbc.tables.partitions import Partition, partitions_of
 from kbc.tables.streams import Batch, frame_batch, read_batches
@@ -102,7 +103,7 @@ def decide_file(job: Job, path: Path, out: Path) -> Tally:
         raise KbcError("the output would replace the cases", Span(str(out)), "give --out another name")
     if spread.is_spread():
         hint = "a cluster decides a folder of .parquet files, each on one worker"
-        raise KbcError("this is one file, so there is nothing to share out", Span(str(path)), hint)
+        progress.note(f"{path.name} is one file, so it is decided on this machine", hint=hint)
     return _write(job, path, out)
 
 
@@ -125,6 +126,8 @@ def _decide_folder(job: Job, path: Path, out: Path) -> Tally:
     parts, total = partitions_of(path), Tally()
     if out.resolve().is_relative_to(path.resolve()) or path.resolve().is_relative_to(out.resolve()):
         raise KbcError("the output and the cases overlap", Span(str(out)), "give --out a folder of its own")
+    if FORMATS.get(out.suffix.lower(), "parquet") != "parquet":
+        raise KbcError("a folder of Parquet files is decided into another", Span(str(out)), "name a folder")
     if out.exists() and not (out.is_dir() and _holds_only_decisions(out)):
         hint = "the cases are a folder, so --out names a folder: a new one, or an earlier output"
         raise KbcError("this holds something other than kbc's decisions", Span(str(out)), hint)

@@ -21,7 +21,7 @@ def look_up(values: NDArray[np.integer], low: int, table: Codes, out: Codes) -> 
     """`table[value - low]` for each value. Those beyond the table get its first or its last entry."""
     high = low + len(table) - 1
     for row in range(len(values)):
-        out[row] = table[np.uint32(min(max(np.int64(values[row]), low), high) - low)]
+        out[row] = table[np.uint32(min(max(int(values[row]), low), high) - low)]
 
 
 @kernel

@@ -123,7 +123,9 @@ class Matcher:
         self.fallback = 1 << len(self.rule_of)
         self.clash = self.fallback << 1
         self.everything = self.fallback - 1
-        self.alike = Memo(lambda outcome: bitset_of(self._bits_of[outcome], len(self.rule_of) + 1))
+        self.alike: Memo[tuple[Output, ...], int] = Memo(
+            lambda outcome: bitset_of(self._bits_of.get(outcome, ()), len(self.rule_of) + 1)
+        )
         """For an outcome, the boxes that give it; `fallback` too if the ELSE does."""
         self._results = Memo(self._result)
 
@@ -167,8 +169,8 @@ class Matcher:
         return [self.table.rules[place].outcome for place in self.rule_of + [-1] * self._otherwise]
 
     @cached_property
-    def _bits_of(self) -> dict[Outcome, list[int]]:
-        found = defaultdict(list)
+    def _bits_of(self) -> dict[tuple[Output, ...], list[int]]:
+        found: dict[tuple[Output, ...], list[int]] = defaultdict(list)
         for bit, outcome in enumerate(self.outcomes):
             found[outcome].append(bit)
         return found

@@ -100,7 +100,8 @@ def record_decider(chain: Chain, masks: Mapping[str, Callable[[object], int]], g
 
 def _table(chain: Chain, matcher: Matcher, masks: Mapping[str, Callable[[object], int]]) -> tuple[Any, ...]:
     """What `decide` loops over for one table."""
-    base, symbols, numbers = chain.base, [], []
+    base, numbers = chain.base, []
+    symbols: list[tuple[str, list[int] | dict[str, int], Callable[[object], int]]] = []
     for name, lookup in matcher.lookups.items():
         axis = chain.space.axes[name]
         if name in base.producers:  # Tables pass on the atom.
