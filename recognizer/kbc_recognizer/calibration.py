@@ -6,7 +6,7 @@ from kbc_recognizer.model import Calibration, support
 from kbc_recognizer.vectors import Floats, Labels
 
 _WEAK = 0.03
-_DISCOUNT = 0.65
+_DISCOUNT = 0.7
 _FAR = 0.999
 _SLACK = 1.15
 _SHARPNESS = np.geomspace(0.1, 40, 80)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from kbc import atomic
 from kbc_recognizer.comparison import Comparison
 
-_STYLE = {
+_STYLE: dict[Any, object] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "svg.fonttype": "none",

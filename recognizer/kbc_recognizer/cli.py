@@ -39,7 +39,7 @@ def train(
     upright: bool = False,
     features: Literal["patches", "paper"] = "patches",
     members: Annotated[int, Parameter(validator=Number(gte=1, lte=32))] = 3,
-    strength: Annotated[Share, Parameter(name="--lambda")] = 0.5,
+    strength: Annotated[Share, Parameter(name="--lambda")] = 0.8,
     seed: Seed = 0,
     table: TableFile = AS_FOUND,
     json: Json = False,
@@ -59,7 +59,7 @@ def train(
     members
         The number of networks in the ensemble; 3 by default.
     strength
-        How strongly the members are pushed apart, from 0 to 1; 0.5 by default.
+        How strongly the members are pushed apart, from 0 to 1; 0.8 by default.
     seed
         The same notes and seed give the same model.
     """
@@ -130,9 +130,9 @@ def evaluate(model: Path, notes: Path, /, *, table: TableFile = AS_FOUND, json: 
 
 
 def _show_evaluation(result: Evaluation, by_class: dict[str, Evaluation]) -> None:
-    def row(name: str, part: Evaluation) -> list[object]:
+    def row(name: str, part: Evaluation) -> list[str]:
         shares = (part.accuracy, part.rejected, part.error_among_accepted)
-        return [name, len(part.notes), *("-" if share is None else f"{share:.1%}" for share in shares)]
+        return [name, f"{len(part.notes):,}", *("-" if share is None else f"{share:.1%}" for share in shares)]
 
     header = ["class", "notes", "read right", "rejected", "wrong among accepted"]
     trained = [row(name, part) for name, part in by_class.items() if name in result.classes]

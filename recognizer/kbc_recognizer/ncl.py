@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, repeat
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,15 +15,25 @@ from torch.nn.functional import pad
 from kbc_recognizer.model import Ensemble
 from kbc_recognizer.vectors import Floats
 
-_EPOCHS = 50
 _STEPS = (300, 6000)
-_FEW_FEATURES = 100
 _BATCH = 128
 _RATE = 0.01
-_DECAY = 0.3
 _AXES = 1536
 _AXES_SAMPLE = 3000
-_GAIN = 3.0
+
+
+class _Regime(NamedTuple):
+    epochs: int
+    gain: float
+    """The scale of the whitened inputs."""
+    decay: float
+
+
+_FEW_FEATURES = _Regime(epochs=250, gain=3, decay=0.1)
+"""The boundary is crooked and takes long to find, but a step is cheap."""
+_MANY_FEATURES = _Regime(epochs=50, gain=16, decay=5)
+"""Any rows can be fitted. Large inputs bend the tanh, and strong decay takes out the random start."""
+_MANY = 1000
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Shape:
 
     members: int = 3
     hidden: int = 32
-    strength: float = 0.5
+    strength: float = 0.8
     """λ: at 0 the members learn independently, and at 1 only their mean is held to the target."""
     sights: tuple[int, ...] = (0,)
     """For the members in turn, the first feature that each sees; it sees all from there on."""
@@ -95,11 +106,12 @@ def train(rows: Floats, targets: Floats, shape: Shape, rng: np.random.Generator)
     The members learn on the rows' principal axes, partly whitened, where steps are cheap and even. That
     projection is linear, so it ends up multiplied into their first layer.
     """
+    regime = _MANY_FEATURES if rows.shape[1] >= _MANY else _FEW_FEATURES
     mean = rows.mean(axis=0)
     centred, wanted = tensor(rows - mean), tensor(targets)
     sample = centred[tensor(rng.permutation(len(rows))[:_AXES_SAMPLE])]
     sights = list(islice(cycle(shape.sights), shape.members))
-    whitenings = {first: _whitening(sample[:, first:]) for first in set(sights)}
+    whitenings = {first: regime.gain * _whitening(sample[:, first:]) for first in set(sights)}
     width = max(whitening.shape[1] for whitening in whitenings.values())
     projections = {
         first: pad(each, (0, width - each.shape[1], first, 0)) for first, each in whitenings.items()
@@ -107,10 +119,8 @@ def train(rows: Floats, targets: Floats, shape: Shape, rng: np.random.Generator)
     projected = {first: centred @ projection for first, projection in projections.items()}
     inputs = torch.stack([projected[first] for first in sights])
     weights = initial_weights(shape, width, wanted.shape[1], rng)
-    optimizer = torch.optim.AdamW(weights, weight_decay=_DECAY, fused=True)
-    # With few features the boundary is crooked and takes longer to find, but a step is cheap.
-    epochs = _EPOCHS * (5 if rows.shape[1] < _FEW_FEATURES else 1)
-    steps = int(np.clip(epochs * len(rows) // _BATCH, *_STEPS))
+    optimizer = torch.optim.AdamW(weights, weight_decay=regime.decay, fused=True)
+    steps = int(np.clip(regime.epochs * len(rows) // _BATCH, *_STEPS))
 
     def examples() -> Iterator[tuple[Tensor, Tensor]]:
         endless = (batch for _ in repeat(None) for batch in batches(len(rows), _BATCH, rng))
@@ -134,5 +144,5 @@ def _whitening(rows: Tensor) -> Tensor:
     squares, axes = squares[-kept:].clamp(min=1e-12), axes[:, -kept:]
     if wide:  # These were axes among the rows, which is the smaller problem.
         axes = rows.T @ (axes / squares.sqrt())
-    projection: Tensor = axes * (_GAIN / ((squares + squares.mean()) / len(rows)).sqrt())
+    projection: Tensor = axes / ((squares + squares.mean()) / len(rows)).sqrt()
     return projection

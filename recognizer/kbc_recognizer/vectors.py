@@ -16,7 +16,8 @@ _ROUNDS = 6
 def unit(rows: Floats, floor: float = 1e-6) -> Floats:
     """Each row scaled to length 1. One that is about as short as `floor`, or shorter, stays short."""
     squares: Floats = np.einsum("...i,...i->...", rows, rows)
-    return rows * (1 / np.sqrt(squares + np.float32(floor**2)))[..., None]
+    scaled: Floats = rows * (1 / np.sqrt(squares + np.float32(floor**2)))[..., None]
+    return scaled
 
 
 def squared_distances(rows: Floats, others: Floats) -> Floats:
