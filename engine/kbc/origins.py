@@ -15,6 +15,7 @@ from kbc import limits
 from kbc_grammar.diagnostics import KbcError, Span, nearest
 
 COMPILED = "compiled"
+RULES_JSON = "rules.json"
 YAML = (".yaml", ".yml")
 
 _unsaved: ContextVar[tuple[Path, bytes] | None] = ContextVar("unsaved", default=None)

@@ -108,3 +108,8 @@ def test_a_cell_admits_what_it_says_and_is_spelled_back(fact, source, admitted):
 def test_a_malformed_cell_is_an_error_and_not_a_cell_that_never_matches(fact, source, message):
     with pytest.raises(KbcError, match=message):
         cell(fact, source)
+
+
+def test_all_numbers_but_a_few_are_spelled_as_a_negation():
+    assert spell_cell(NUMBER, cell(NUMBER, "< 3, > 3")) == "not(3)"
+    assert spell_cell(NUMBER, cell(NUMBER, "< 3, > 4")) == "< 3, > 4"

@@ -13,8 +13,9 @@ from kbc.model.evidence import Evidence
 from kbc.model.facts import Fact
 from kbc.model.rules import Table
 from kbc.model.spelling import Language, spell_outcome, spell_rule
+from kbc.origins import RULES_JSON
 from kbc.rules import Rules
-from kbc.store.compiled import RULES_JSON, RULES_TEXT
+from kbc.store.compiled import RULES_TEXT
 from kbc.store.summary import rule_remark
 from kbc_grammar.diagnostics import KbcError, counted, listed, width
 

@@ -13,7 +13,8 @@ from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.model.rules import RuleBase, Table
 from kbc.model.spelling import Language
-from kbc.store.compiled import RULES_JSON, Compiled, Origin, read_compiled
+from kbc.origins import RULES_JSON
+from kbc.store.compiled import Compiled, Origin, read_compiled
 from kbc_grammar.diagnostics import KbcError, Span
 
 if TYPE_CHECKING:

@@ -28,6 +28,8 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
     files = {file: origins.digest(file) for file in origins.documents(path)}
     if not files:
         hint = "`kbc init configurator` makes a knowledge base to start from"
+        if (path / origins.RULES_JSON).exists():
+            hint = f"to use the compiled rules in it, name {path / origins.RULES_JSON}"
         raise KbcError("this folder holds no .yaml file", Span(str(path)), hint)
     return link(
         path.resolve().name if path.is_dir() else path.stem, ((file, _yaml(file)) for file in files), files

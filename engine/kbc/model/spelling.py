@@ -60,10 +60,14 @@ def _ends(fact: Fact, interval: Interval) -> tuple[Bound | None, Bound | None]:
 
 
 def _interval(fact: Fact, interval: Interval) -> str:
-    lower, upper = _ends(fact, interval)
-    if lower and upper and lower.number == upper.number:
-        return spell_value(fact, lower.number)
+    if _is_point(fact, interval):
+        return spell_value(fact, tidy_number(interval.low))
     return _between(fact, *bounds(fact, interval))
+
+
+def _is_point(fact: Fact, interval: Interval) -> bool:
+    lower, upper = _ends(fact, interval)
+    return bool(lower and upper and lower.number == upper.number)
 
 
 def _between(fact: Fact, lower: Bound | None, upper: Bound | None) -> str:
@@ -84,7 +88,9 @@ def spell_domain(fact: Fact) -> str:
 
 def _items(fact: Fact, cell: Cell) -> tuple[bool, list[str]]:
     """A cell as a list of tests, and whether it is their negation."""
-    if cell.other or (cell.intervals and cell.intervals == fact.domain.intervals):
+    holes = (fact.domain - cell).intervals if cell.intervals else ()
+    punctured = len(holes) < len(cell.intervals) and all(_is_point(fact, hole) for hole in holes)
+    if cell.other or (punctured and not (holes and fact.levels)):
         return True, _items(fact, fact.domain - cell)[1] or ["missing"]
     levels = {name: fact.between([level]) for name, level in fact.levels.items()}
     inside = {name: level for name, level in levels.items() if not level - cell}

@@ -15,13 +15,13 @@ from kbc import atomic, limits, origins
 from kbc.model.knowledge import Reading
 from kbc.model.rules import RuleBase
 from kbc.model.spelling import Language
+from kbc.origins import RULES_JSON
 from kbc.store.decoding import decode
 from kbc.store.encoding import encode
 from kbc.store.summary import rules_text
 from kbc_grammar.diagnostics import KbcError, Span
 
 FORMAT = 1
-RULES_JSON = "rules.json"
 RULES_TEXT = "rules.txt"
 _ONE_TO_A_LINE = {1: ("facts", "assertions", "tests"), 3: ("rules", "cases", "reducts", "contradictions")}
 
