@@ -222,7 +222,13 @@ def test_an_old_excel_file(tmp_path):
             sheet.write(number, place, value, *[day] * isinstance(value, datetime.date))
     sheet.write_merge(1, 3, 0, 0, "large")
     book.save(tmp_path / "orders.xls")
+    with zipfile.ZipFile(tmp_path / "orders.xls", "a") as theme:  # Excel packs one into the file.
+        theme.writestr("content.xml", "<-spanned")
     assert_clean(read_cases(tmp_path / "orders.xls"))
+    sheet.row(2).set_cell_error(2, "#DIV/0!")
+    book.save(tmp_path / "orders.xls")
+    with pytest.raises(KbcError, match="row 3, column price: #DIV/0!"):
+        read_cases(tmp_path / "orders.xls")
 
 
 def test_the_sheet_is_the_one_named_or_the_only_table(tmp_path):

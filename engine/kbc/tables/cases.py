@@ -119,7 +119,10 @@ def _named(columns: Sequence[RawColumn], header: Header, known: Mapping[int, str
     named: dict[str, RawColumn] = {}
     for raw in columns:
         name = known.get(raw.position) or tidy(header.names[raw.position])
-        if not name and (raw.blank().all() or (not named and _is_index(raw))):
+        if not name and raw.blank().all():
+            continue
+        if not name and not named and _is_index(raw):
+            progress.note("the first column has no name and labels the rows, so it is left out")
             continue
         if not name:
             row = int(np.argmin(raw.blank()[raw.codes]))
@@ -170,9 +173,8 @@ def _weighed(columns: dict[str, RawColumn], weight: str | None) -> tuple[dict[st
     weights = counts.astype(np.int64)[raw.codes]
     if not weights.any():
         raise KbcError("this table has no cases: every weight is 0", raw.header.span())
-    return dict(zip(columns, take_rows(list(columns.values()), weights > 0), strict=True)), weights[
-        weights > 0
-    ]
+    kept = take_rows(list(columns.values()), weights > 0)
+    return dict(zip(columns, kept, strict=True)), weights[weights > 0]
 
 
 def _identifiers(

@@ -122,9 +122,11 @@ def find_header(file: str, rows: Sequence[Row], banners: Collection[int] = ()) -
 
     def is_title(index: int) -> bool:
         places = filled[index]
+        if places == widest[1:] and filled[index + 1 : index + 2] == [widest] and lines[index] not in banners:
+            return False  # A header whose first column has no name.
         if lines[index] in banners or 2 * len(places) <= len(widest):
             return True
-        set_apart = index < gap < len(rows) / 2 and filled[gap] == widest and places != widest[1:]
+        set_apart = index < gap < len(rows) / 2 and filled[gap] == widest
         labelled = texts[index][places[0]].endswith((":", "："))
         return len(places) < len(widest) and (set_apart or labelled or lengths[index] < len(widest) - 1)
 

@@ -68,23 +68,27 @@ def refuse_units(columns: Sequence[RawColumn]) -> None:
 
 
 def refuse_totals(columns: Sequence[RawColumn]) -> None:
-    """A last row that is labelled as a total, and that has blanks or the sum of a column."""
-    last = [raw.text(-1) for raw in columns]
-    pairs = list(zip(columns, last, strict=True))
-    labels = [raw for raw, text in pairs if _TOTAL.fullmatch(fold(text)) and raw.counts[raw.codes[-1]] == 1]
-    if not labels or len(labels[0].codes) < 3:
+    """A last row that is labelled as a total and has a blank or a sum; or one that sums every column."""
+    unique = [raw for raw in columns if len(raw.codes) > 2 and raw.codes[-1] not in raw.codes[:-1]]
+    label = next((raw for raw in unique if _TOTAL.fullmatch(fold(raw.text(-1)))), None)
+    numeric = [raw for raw in columns if is_number(raw.text(-1))]
+    if label and (any(not raw.text(-1) for raw in unique) or any(_is_sum(raw, 1) for raw in numeric)):
+        raw, message = label, f'"{label.text(-1)}" marks a row of totals, which is not a case'
+    elif len(numeric) > 1 and all(raw in unique and _is_sum(raw, 3) for raw in numeric):
+        raw, message = numeric[0], "this row holds the totals of its columns, and is not a case"
+    else:
         return
-    if any(_is_sum(raw) or (not text and raw.counts[raw.codes[-1]] == 1) for raw, text in pairs):
-        raw = labels[0]
-        message = f'"{raw.text(-1)}" marks a row of totals, which is not a case'
-        raise KbcError([raw.header.problem(raw.lines[-1], raw.position, message, "delete that row")])
+    raise KbcError([raw.header.problem(raw.lines[-1], raw.position, message, "delete that row")])
 
 
-def _is_sum(raw: RawColumn) -> bool:
-    numbers = np.array([parse_number(text.replace(",", ".")) or 0 for text in raw.texts], np.float64)[
-        raw.codes
-    ]
-    return bool(numbers[-1] and np.isclose(numbers[-1], [numbers[:-1].sum()], rtol=1e-4).any())
+def _is_sum(raw: RawColumn, fewest_terms: int) -> bool:
+    values = raw.values
+    if isinstance(values, list):
+        values = np.array([parse_number(text.replace(",", ".")) or 0 for text in values], np.float64)
+    numbers = np.nan_to_num(values)[raw.codes]
+    terms, total = numbers[:-1], numbers[-1]
+    adds_up = total and np.isclose(total, terms.sum(), rtol=1e-4)
+    return bool(adds_up and np.count_nonzero(terms) >= fewest_terms)
 
 
 def refuse_failures(raw: RawColumn) -> None:
@@ -120,16 +124,19 @@ def refuse_continuous(coded: Coded) -> None:
     raise KbcError(
         f"the decision {name} is a continuous number: {column.real:,} values in {len(raw.codes):,} cases",
         raw.header.span(raw.header.line, raw.position),
-        f"give it `levels: {levels}` {DECLARE_IT}\nor name another column with --decision",
+        f"give it `levels: {levels}` {DECLARE_IT},\n"
+        "or `type: symbol` if each number is a class; or name another column with --decision",
     )
 
 
 def _continuous(column: Column, rows: int) -> bool:
     numbers, count = column.lows, column.real
     if (numbers != np.floor(numbers)).any():
-        return count > 50 or (count > 7 and 2 * count > rows)
+        return count > 50 or (count > 7 and 2 * count > rows) or count == rows > 5
     classes = numbers[-1] - numbers[0] == count - 1 and (count < rows or count <= 20)
-    return count > 1000 or (not classes and (count > 200 or (count > 15 and 2 * count > rows)))
+    return count > 1000 or (
+        not classes and (count > 200 or (count > 15 and 2 * count > rows) or count == rows > 11)
+    )
 
 
 def refuse_harmful_merges(cases: Cases, columns: Sequence[Coded]) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from kbc import progress
 from kbc.model.facts import Fact
 from kbc.model.knowledge import Reading
 from kbc.model.values import parse_number
@@ -21,7 +22,7 @@ from kbc.tables.layout import Block, Cells, Header, is_empty
 from kbc.tables.notation import Notation, read_symbol, tidy
 from kbc.tables.opening import open_table
 from kbc.tables.sheets import distinct
-from kbc_grammar.diagnostics import Diagnostic, KbcError
+from kbc_grammar.diagnostics import Diagnostic, KbcError, counted
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Batch:
 def read_batches(path: Path, reading: Reading, facts: Mapping[str, Fact]) -> Iterator[Batch]:
     """The rows of a table file, in at least one batch."""
     header, blocks = open_table(path, reading, streamed=True)
+    if header.titles:
+        progress.note(f"skipped {counted(header.titles, 'row')} above the header of {path.name}")
     reader = _FactReader(header, facts, reading.ignore)
     batch = None
     for block in _without_empty_end(blocks) if header.delimiter else blocks:

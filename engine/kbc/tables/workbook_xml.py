@@ -1,4 +1,4 @@
-"""What calamine leaves out of a workbook: failed formulas, and merged cells in OpenDocument."""
+"""What calamine leaves out of a workbook: uncomputed formulas, and merged cells in OpenDocument."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
-from zipfile import ZipFile, is_zipfile
+from zipfile import ZipFile
 
 from defusedxml import ElementTree
 
 from kbc import limits
-from kbc.tables.notation import UNCOMPUTED
 from kbc_grammar.diagnostics import Span
 
 Place: TypeAlias = tuple[int, int]
@@ -20,9 +19,6 @@ Place: TypeAlias = tuple[int, int]
 
 _CELL = rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"'
 _FILLED = re.compile(_CELL + rb"[^>]*(?<!/)>")
-_ERROR = re.compile(
-    _CELL + rb'[^>]* t="e"[^>]*(?<!/)>(?:<(?:\w+:)?f[^>]*>[^<]*(?:</[^>]*>)?)?<(?:\w+:)?v>([^<]*)'
-)
 _NO_RESULT = re.compile(_CELL + rb'(?![^>]* t="str")[^>]*><f[^>]*>[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _EXTENT = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -31,14 +27,20 @@ _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationship
 
 @dataclass(frozen=True)
 class Details:
-    failures: dict[Place, str] = field(default_factory=dict)
-    """The text of each cell whose formula gave an error or was never computed. calamine reads it as blank."""
+    uncomputed: list[Place] = field(default_factory=list)
+    """The formulas that were saved without a result. calamine reads them as blank."""
     merged: list[tuple[Place, Place]] = field(default_factory=list)
     """The corners of each merged range."""
 
 
+def _is_zipped(path: Path) -> bool:
+    """`zipfile.is_zipfile` would say so of an .xls file too, for the theme that Excel packs into it."""
+    with path.open("rb") as file:
+        return file.read(2) == b"PK"
+
+
 def require_modest(path: Path) -> None:
-    if is_zipfile(path):
+    if _is_zipped(path):
         with ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist())
         limits.require(
@@ -48,7 +50,7 @@ def require_modest(path: Path) -> None:
 
 def details_of(path: Path, sheet: str) -> Details:
     """It also refuses a sheet whose cells lie too far apart to be held as a grid."""
-    if not is_zipfile(path):
+    if not _is_zipped(path):
         return Details()
     with ZipFile(path) as archive:
         if "content.xml" in archive.namelist():
@@ -56,11 +58,7 @@ def details_of(path: Path, sheet: str) -> Details:
             return Details(merged=list(_merged(content, sheet)) if b"-spanned" in content else [])
         content = _sheet_xml(archive, sheet)
     _require_compact(content, path)
-    errors = _ERROR.findall(content) if b't="e"' in content else []
-    failures = {_place(column, row): text.decode() for column, row, text in errors}
-    if b"<f" in content:
-        failures |= {_place(column, row): UNCOMPUTED for column, row in _NO_RESULT.findall(content)}
-    return Details(failures)
+    return Details([_place(*cell) for cell in _NO_RESULT.findall(content)] if b"<f" in content else [])
 
 
 def _sheet_xml(archive: ZipFile, sheet: str) -> bytes:

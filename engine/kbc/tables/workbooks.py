@@ -17,7 +17,7 @@ from defusedxml.ElementTree import ParseError
 from kbc import progress
 from kbc.model.values import fold, tidy_number
 from kbc.tables.layout import HEAD_ROWS, Block, Header, Row, block_of_rows, find_header, is_empty
-from kbc.tables.notation import cell_text
+from kbc.tables.notation import UNCOMPUTED, cell_text
 from kbc.tables.workbook_xml import details_of, require_modest
 from kbc_grammar.diagnostics import KbcError, Span, did_you_mean, listed
 
@@ -69,14 +69,16 @@ def _worksheet(path: Path, book: calamine.CalamineWorkbook, name: str) -> Worksh
     details = details_of(path, name)
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges or []
+        merged = sheet.merged_cell_ranges
     except calamine.MergedCellsNotSupported:
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), details.merged
-    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False) if sheet.height else []
-    for (row, column), text in details.failures.items():
+    grid: list[list[Any]] = (
+        sheet.to_python(skip_empty_area=False, preserve_errors=True) if sheet.height else []
+    )
+    for row, column in details.uncomputed:
         grid += [[] for _ in range(row + 1 - len(grid))]
         grid[row] += [""] * (column + 1 - len(grid[row]))
-        grid[row][column] = text
+        grid[row][column] = UNCOMPUTED
     banners = set()
     for (top, left), (bottom, right) in merged:
         if top < len(grid) and left < len(grid[top]):
@@ -99,6 +101,8 @@ def open_workbook(path: Path, sheet: str | None) -> tuple[Header, Iterator[Block
 
 def _plain(cell: object) -> object:
     """A workbook keeps every number as a float, and has no null."""
-    return (
-        tidy_number(cell) if isinstance(cell, float) and math.isfinite(cell) else None if cell == "" else cell
-    )
+    if isinstance(cell, calamine.CellError):
+        return cell.value
+    if isinstance(cell, float) and math.isfinite(cell):
+        return tidy_number(cell)
+    return None if cell == "" else cell
