@@ -71,6 +71,7 @@ def test_workers_count_cases_to_the_rules_of_one_machine(cli, orders, scheduler)
     assert whole[0] == 200 * PARTS
     assert learned(cli, orders) == whole
     assert learned(cli, orders, "--cluster", scheduler.scheduler_address) == whole
+    assert not (orders / "compiled").exists()
 
 
 def test_workers_decide_as_one_machine_does(decide, tmp_path, scheduler):
@@ -123,14 +124,8 @@ def test_a_bad_part_is_named_and_the_earlier_output_stays(decide, orders, tmp_pa
 
 
 def test_only_an_earlier_output_is_replaced(decide, tmp_path):
-    assert [decide(out).code for out in ("out", "out", "orders", "orders/out", ".", "a.csv")] == [
-        0,
-        0,
-        2,
-        2,
-        2,
-        2,
-    ]
+    assert decide("out").code == decide("out").code == 0
+    assert {decide(out).code for out in ("orders", "orders/out", ".", "a.csv")} == {2}
     (tmp_path / "out" / "notes.txt").write_text("mine")
     assert decide("out").code == 2
     assert (tmp_path / "out" / "notes.txt").read_text() == "mine"

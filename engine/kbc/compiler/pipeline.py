@@ -128,7 +128,11 @@ def earlier_rules(
     That is `compiled/`; but where several YAML files in one folder are compiled each on its own, all except
     the first get a folder inside it.
     """
-    if out or not path or not (path.is_dir() or path.suffix.lower() in origins.YAML):
+    if (
+        out
+        or not path
+        or not (origins.documents(path) if path.is_dir() else path.suffix.lower() in origins.YAML)
+    ):
         return out, _held(out) if out and not fresh else None
     shared = origins.home(path) / origins.COMPILED
     own = shared / path.stem

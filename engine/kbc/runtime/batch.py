@@ -65,12 +65,14 @@ class Rows:
         names = [name for name in base.facts if name not in base.finals] if assume else base.inputs
         self.facts = {name: base.facts[name] for name in names}
         """The facts that a column may hold."""
-        self._run: Run | None = None
+        self._assumed: set[str] | None = None
         self._inputs: dict[str, int] = {}
 
     def decide(self, batch: Batch, taken: Collection[str] = ()) -> pa.Table:
         """The outputs and the status of each row, under names that are not among `taken`."""
-        run = self._run = self._run or self._start(batch)
+        if self._assumed is None:
+            self._assumed = self._read_header(batch)
+        run = Run(self._decider.layout, self._assumed)  # Anew, so that its catalogs do not grow with a file.
         count, base = len(batch.rows), self._decider.base
         columns: dict[str, Column] = {}
         refused = list(batch.problems)
@@ -99,7 +101,8 @@ class Rows:
         answer = self._decider.decide(given, assume=self._assume, open_paths=self._folder is not None)
         return f"row {batch.lines[row]}: " + "; ".join(problem.message for problem in answer.problems)
 
-    def _start(self, batch: Batch) -> Run:
+    def _read_header(self, batch: Batch) -> set[str]:
+        """Check the columns, and return the outputs that they or the fixed facts give."""
         base, header = self._decider.base, batch.header
         self._inputs = header.find(source.input for source in base.sources)
         found = {*batch.positions, *self._inputs}
@@ -118,7 +121,7 @@ class Rows:
         if absent and not found and header.names:
             message = "no column of this table is a fact"
             raise KbcError(message, header.span(header.line), f"the facts are: {listed(absent)}")
-        return Run(self._decider.layout, base.producers.keys() & {*found, *self._fixed})
+        return base.producers.keys() & {*found, *self._fixed}
 
     def _located(self, cell: object) -> object:
         return self._folder / cell if self._folder and isinstance(cell, str) and not is_blank(cell) else cell

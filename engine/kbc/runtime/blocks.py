@@ -34,13 +34,16 @@ _RIVALS = INVALID - 1
 
 
 class Layout:
-    """A decider's codebooks and bitsets as arrays. It never changes, so threads may share it."""
+    """A decider's codebooks and bitsets as arrays. Threads may share it."""
 
     def __init__(self, chain: Chain, readers: Mapping[str, Callable[[object], int]]) -> None:
         self.chain = chain
         self.books = {name: Codebook(axis, readers[name]) for name, axis in chain.space.axes.items()}
         self.places = {name: place for place, name in enumerate(self.books)}
         self.tables = [TableArrays(matcher, self) for matcher in chain.matchers.values()]
+        self.surveys: Memo[tuple[tuple[str, int], ...], list[Verdict]] = Memo(
+            lambda box: Survey(chain, dict(box), brief=True).verdicts, (1 << 14) // len(self.tables) + 1
+        )
 
 
 class TableArrays:
@@ -134,9 +137,6 @@ class Run:
         self._keys = {
             name: place for name, place in self.inputs.items() if name in self._read or name in assumed
         }
-        self._surveys: Memo[tuple[tuple[str, int], ...], list[Verdict]] = Memo(
-            lambda box: Survey(layout.chain, dict(box), brief=True).verdicts, 1 << 14
-        )
 
     def _outputs(self, arrays: TableArrays) -> list[tuple[int, str]]:
         return [pair for pair in enumerate(arrays.matcher.table.outputs) if pair[1] in self.catalogs]
@@ -275,7 +275,7 @@ class Run:
         for name, place in self._keys.items():
             code, book = column[place], books[name]
             box.append((name, mask_of(name, row) if mask_of and code == book.other else book.mask(code)))
-        for verdict in self._surveys[tuple(box)]:
+        for verdict in self.layout.surveys[tuple(box)]:
             for name in ends.keys() & verdict.table.outputs:
                 ends[name][row] = -SEVERITY[verdict.status]
             for name, value in verdict.settled:

@@ -59,7 +59,7 @@ def open_distinct(path: Path, reading: Reading) -> tuple[Header, Block, Counts]:
         done, names = 0, None
         tables = spread.each(partial(_distinct_rows, reading), parts)
         with progress.task(f"Counting the cases of {path.name}", len(parts)) as advance:
-            for part, table in zip(parts, tables, strict=True):
+            for part, table in zip(parts, map(_aligned, tables), strict=True):
                 names = names or table.column_names
                 if differ := set(names) ^ set(table.column_names):
                     message = f'only some parts of this table have the column "{min(differ)}"'
@@ -76,6 +76,12 @@ def open_distinct(path: Path, reading: Reading) -> tuple[Header, Block, Counts]:
         Block(cases.columns, _numbers(table, _FIRST).data),
         _numbers(table, _COUNT),
     )
+
+
+def _aligned(table: pa.Table) -> pa.Table:
+    """A copy. What comes from a worker lies anywhere in its message, and Arrow would warn of each buffer."""
+    batches = (batch.copy_to(pa.default_cpu_memory_manager()) for batch in table.to_batches())
+    return pa.Table.from_batches(batches, table.schema)
 
 
 def _numbers(table: pa.Table, name: str) -> Counts:
