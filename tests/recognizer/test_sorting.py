@@ -2,8 +2,11 @@
 
 import csv
 import os
+from decimal import Decimal
 from importlib.metadata import EntryPoint, EntryPoints
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from kbc.model.facts import Fact
@@ -122,6 +125,23 @@ def test_a_misspelt_column_is_named_and_its_notes_are_rejected(sort):
     run = sort({"a": "2"}, "file,wieght\na,3\n", "--json")
     assert pockets(run) == {"a": "reject"}
     assert 'if "wieght" is meant' in run.err
+
+
+@pytest.mark.parametrize(
+    ("weights", "pocket"),
+    [
+        (pa.array([Decimal("2.5")]), "keep"),
+        (pa.array([2.5], pa.float32()), "keep"),
+        (pa.array([float("inf")]), "reject"),
+    ],
+)
+def test_typed_readings_are_read_and_shown(sort, cli, tmp_path, weights, pocket):
+    sort({"a": "2"}, "file,weight\n")
+    pq.write_table(pa.table({"file": ["a"], "weight": weights}), tmp_path / "r.parquet")
+    run = cli(
+        "sort", tmp_path / "kb.yaml", tmp_path / "in" / "a", "--readings", tmp_path / "r.parquet", "--json"
+    )
+    assert pockets(run) == {"a": pocket}
 
 
 def test_readings_cannot_overrule_the_source_or_the_rules(sort):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -89,13 +90,17 @@ def _rows(base: RuleBase, table: Path, reading: Reading) -> Iterator[tuple[str, 
         names = arrays.values_of(batch.rows.column(_key(base, batch)))
         columns = {name: arrays.values_of(batch.facts.column(name)) for name in batch.positions}
         for place, cell in enumerate(names):
-            # NaN is unequal to itself, and would set apart two rows that are alike.
-            facts = {
-                name: cells[place] if cells[place] == cells[place] else None
-                for name, cells in columns.items()
-            }
-            if (name := cell_text(cell).strip()) or any(value not in (None, "") for value in facts.values()):
+            facts = {name: _plain(cells[place]) for name, cells in columns.items()}
+            if (name := cell_text(cell).strip()) or any(value is not None for value in facts.values()):
                 yield name, batch.lines[place], Row(facts, batch.problems.get(place))
+
+
+def _plain(cell: object) -> object:
+    """A cell as JSON can hold it, with None for every kind of blank."""
+    if cell is None or cell == "" or cell != cell:
+        return None
+    finite = isinstance(cell, int | float) and math.isfinite(cell)
+    return cell if finite or isinstance(cell, str) else cell_text(cell)
 
 
 def _note_lacking(base: RuleBase, batch: Batch) -> None:
