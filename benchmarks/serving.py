@@ -53,7 +53,7 @@ end
 
 
 def run_server(path, urls):
-    """kbc's own application, with two empty endpoints added: a bare one, and one as FastAPI users write it."""
+    """kbc's application with two empty endpoints added: a bare one, and one as FastAPI users write it."""
 
     async def bare(request):
         return Response(b"{}", media_type="application/json")
@@ -103,7 +103,7 @@ def tally(output):
 
 
 def throughput(folder, name, path, inputs):
-    """Requests for each second of the server's CPU time, which the load on the same machine does not disturb."""
+    """Requests for each second of the server's CPU time, which leaves out the time that wrk takes."""
     rates = {"decide": [], "bare": [], "usual": []}
     with serving(path) as (url, process):
         for _ in range(ROUNDS):

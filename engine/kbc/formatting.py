@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from kbc import origins
+from kbc import atomic, origins
+from kbc.editing.locks import locked
 from kbc.language.bodies import holds_grid, named_file, written_text
 from kbc.language.outline import read_outline
 from kbc_grammar.diagnostics import KbcError, Problems, Span, width
@@ -46,6 +48,16 @@ def align(path: Path) -> list[Alignment]:
                 if line != span.source:
                     changes.setdefault(file or entry.file, {})[span.line] = span.source, line
     return [Alignment(file, tuple(sorted(lines)), _edited(file, lines)) for file, lines in changes.items()]
+
+
+def rewrite(path: Path) -> list[Alignment]:
+    """Align the grids in their files. They are read again under lock, since a case may just be added."""
+    with ExitStack() as locks:
+        for file in sorted({alignment.path.resolve() for alignment in align(path)}):
+            locks.enter_context(locked(file))
+        alignments = align(path)
+        atomic.write_all({alignment.path: alignment.content for alignment in alignments})
+    return alignments
 
 
 def _aligned(grid: Text) -> Iterator[tuple[Span, str]]:

@@ -1,6 +1,7 @@
 import threading
 from contextlib import ExitStack, contextmanager
 
+import httpx
 import pytest
 
 from kbc.model.facts import Fact
@@ -54,15 +55,19 @@ def paper(example):
     return example("configurator") / "configurator.yaml"
 
 
+def client_for(url):
+    return httpx.Client(base_url=url, trust_env=False, timeout=60)
+
+
 @contextmanager
-def _serving(path):
+def _serving(path, exposure):
     live = Live(path, Reading())
-    server = server_for(application(live, Exposure()))
+    server = server_for(application(live, exposure))
     with listen("127.0.0.1", 0) as listener, live.following():
         url, thread = url_of(listener), threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            yield url
+            yield url, live
         finally:
             server.should_exit = True
             thread.join()
@@ -70,6 +75,13 @@ def _serving(path):
 
 @pytest.fixture
 def serve():
-    """Serve a knowledge base on loopback, with reloading, and return its address."""
-    with ExitStack() as servers:
-        yield lambda path: servers.enter_context(_serving(path))
+    """Serve a knowledge base on loopback, whatever its exposure, and return a client."""
+    with ExitStack() as stack:
+
+        def call(path, exposure=None):
+            url, live = stack.enter_context(_serving(path, exposure or Exposure.of("127.0.0.1")))
+            client = stack.enter_context(client_for(url))
+            client.live = live
+            return client
+
+        yield call

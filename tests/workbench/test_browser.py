@@ -23,7 +23,12 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, serve):
+def site(serve):
+    return lambda path: str(serve(path).base_url).rstrip("/")
+
+
+@pytest.fixture
+def page(browser, site):
     """A phone's page. It may not fail in a script, break its own policy, or ask another host for anything."""
     page, faults = browser.new_page(viewport=PHONE), []
     page.on("pageerror", faults.append)
@@ -37,8 +42,8 @@ def page(browser, serve):
     assert faults == []
 
 
-def test_the_configurator_leads_to_a_product_by_keyboard_and_by_touch(page, serve, paper):
-    page.goto(serve(paper))
+def test_the_configurator_leads_to_a_product_by_keyboard_and_by_touch(page, site, paper):
+    page.goto(site(paper))
     heading = page.locator("h1")
     for key, shown in (("1", "size?"), ("Backspace", "stacker?"), ("?", "size?")):
         page.keyboard.press(key)
@@ -62,9 +67,9 @@ def test_the_configurator_leads_to_a_product_by_keyboard_and_by_touch(page, serv
     expect(page.locator(".answers b")).to_have_text(["large", "medium"])
 
 
-def test_a_mistyped_number_is_refused_and_markup_stays_text(page, serve, write):
+def test_a_mistyped_number_is_refused_and_markup_stays_text(page, site, write):
     name, value = "<img src=x onerror=alert(1)>", "</p><script>alert(1)</script>"
-    page.goto(serve(write(f"{name},model\n1.5,{value}\n7.5,plain\n", "cases.csv")))
+    page.goto(site(write(f"{name},model\n1.5,{value}\n7.5,plain\n", "cases.csv")))
     field = page.get_by_label(name, exact=True)
     field.fill("<b>many</b>")
     field.press("Enter")
@@ -74,8 +79,8 @@ def test_a_mistyped_number_is_refused_and_markup_stays_text(page, serve, write):
     expect(page.locator("h1")).to_have_text(value)
 
 
-def test_a_live_edit_arrives_and_a_broken_one_is_shown(page, serve, paper):
-    page.goto(f"{serve(paper)}/report")
+def test_a_live_edit_arrives_and_a_broken_one_is_shown(page, site, paper):
+    page.goto(f"{site(paper)}/report")
     page.select_option("[name=size]", "large")
     page.select_option("[name=stacker]", "large")
     expect(page.locator(".verdict .value")).to_have_text("JL302")
@@ -91,8 +96,8 @@ def test_a_live_edit_arrives_and_a_broken_one_is_shown(page, serve, paper):
     expect(page.locator(".verdict .value")).to_have_text("JL300")
 
 
-def test_a_note_is_tried(page, serve, demo):
-    url, note = serve(demo), demo / "batch" / "note-01.png"
+def test_a_note_is_tried(page, site, demo):
+    url, note = site(demo), demo / "batch" / "note-01.png"
     page.goto(f"{url}/report")
     page.set_input_files("[type=file]", note)
     expect(page.locator(".verdict")).to_contain_text("note.class")
@@ -106,7 +111,7 @@ def test_a_note_is_tried(page, serve, demo):
     expect(page.locator(".candidates .out")).to_have_text("reject")
 
 
-def test_many_rules_can_be_filtered(page, serve, write):
-    page.goto(serve(write("a,b\n" + "".join(f"x{n},y{n}\n" * 2 for n in range(30)), "cases.csv")) + "/report")
+def test_many_rules_can_be_filtered(page, site, write):
+    page.goto(site(write("a,b\n" + "".join(f"x{n},y{n}\n" * 2 for n in range(30)), "cases.csv")) + "/report")
     page.get_by_role("searchbox").fill("Y17")
     expect(page.locator(".rule:visible .outcome")).to_have_text(["b = y17"])

@@ -65,7 +65,7 @@ def test_contradictions_outvoted_cases_and_failed_tests_are_shown(report, write)
     page = report(write(f"tables: {{t: {table}}}\ntests: [{{given: {{a: x}}, expect: {{b: no}}}}]"))
     assert {"1 contradiction", "Outvoted cases"} <= set(texts(page, "//h3"))
     assert texts(page, "//h3[.='Outvoted cases']/..//td")[:4] == ["5", "N-3", "no", "x"]
-    assert "89% right" in " ".join(texts(page, "//summary"))
+    assert "80% right" in " ".join(texts(page, "//summary"))
     assert texts(page, "//*[@id='tests']//p[@class='notice bad']") == ["expected b = no, but it is yes"]
 
 

@@ -7,27 +7,17 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import jsonschema
 import pytest
-from starlette.testclient import TestClient
 
 from kbc import atomic, limits
-from kbc.model.knowledge import Reading
-from kbc.server.app import application
 from kbc.server.guard import Exposure
 from kbc.server.running import listen
-from kbc.server.versions import Live, State
+from kbc.server.versions import State
 from kbc_grammar.diagnostics import KbcError, Span
+from tests.workbench.conftest import client_for
 
 LARGE = {"size": "large", "stacker": "large"}
-OWN_MACHINE = Exposure.of("127.0.0.1")
-
-
-def client_of(path, exposure=OWN_MACHINE):
-    client = TestClient(application(live := Live(path, Reading()), exposure), base_url="http://localhost")
-    client.live = live
-    return client
 
 
 def until(condition):
@@ -41,16 +31,16 @@ def until(condition):
 @pytest.mark.parametrize(
     "facts", [LARGE, {"size": "large"}, {"size": "small", "stacker": "large"}, {"sise": "x"}]
 )
-def test_decide_gives_the_commands_json_and_the_digest(paper, cli, facts):
-    client = client_of(paper)
+def test_decide_gives_the_commands_json_and_the_digest(serve, paper, cli, facts):
+    client = serve(paper)
     answer, digest = client.post("/decide", json=facts).json(), client.get("/health").json()["digest"]
     printed = cli("decide", paper, *(f"{name}={value}" for name, value in facts.items()), "--json").json
     assert answer == {key: printed[key] for key in answer.keys() - {"digest"}} | {"digest": digest}
     assert client.post("/batch", json=[facts, facts]).json() == {"answers": [answer] * 2, "digest": digest}
 
 
-def test_ask_leads_to_a_product(paper):
-    client, given = client_of(paper), {}
+def test_ask_leads_to_a_product(serve, paper):
+    client, given = serve(paper), {}
     while question := (step := client.post("/ask", json={"given": given}).json())["question"]:
         given[question["fact"]] = next(choice["value"] for choice in question["choices"] if choice["fits"])
     assert (step["status"], step["values"], len(given)) == ("decided", {"series": "JL305"}, 2)
@@ -80,14 +70,14 @@ def test_ask_leads_to_a_product(paper):
     ],
     ids=lambda part: str(part)[:24],
 )
-def test_a_bad_request_gets_its_cause(paper, path, body, status, cause):
-    response = client_of(paper).post(path, content=body)
+def test_a_bad_request_gets_its_cause(serve, paper, path, body, status, cause):
+    response = serve(paper).post(path, content=body)
     assert response.status_code == status
     assert cause in response.json()["errors"][0]["message"]
 
 
-def test_odd_values_are_invalid_and_break_no_page(paper):
-    client = client_of(paper)
+def test_odd_values_are_invalid_and_break_no_page(serve, paper):
+    client = serve(paper)
     for value in (
         '{"a": 1}',
         "[[1]]",
@@ -106,9 +96,9 @@ def test_odd_values_are_invalid_and_break_no_page(paper):
             assert "is not a value of size" in page.text and "<script>" not in page.text
 
 
-def test_a_file_comes_as_an_upload_or_as_base64_and_never_as_a_path(stamps, write, monkeypatch):
+def test_a_file_comes_as_an_upload_or_as_base64_and_never_as_a_path(serve, stamps, write, monkeypatch):
     monkeypatch.setattr("tempfile.TemporaryFile", None)  # Nothing may be spooled to disk.
-    client, red = client_of(stamps), {"base64": base64.b64encode(b"red").decode()}
+    client, red = serve(stamps), {"base64": base64.b64encode(b"red").decode()}
     uploaded = client.post("/decide", files={"scan": b"red" + b" " * 2**21}, data={"weight": "3"}).json()
     assert uploaded["values"] == {"postage": "paid"}
     assert client.post("/decide", json={"scan": red, "weight": 3}).json() == uploaded
@@ -129,8 +119,8 @@ def test_a_file_comes_as_an_upload_or_as_base64_and_never_as_a_path(stamps, writ
     assert broken.status_code == 400
 
 
-def test_openapi_lists_the_facts_and_describes_the_real_answers(paper):
-    client = client_of(paper)
+def test_openapi_lists_the_facts_and_describes_the_real_answers(serve, paper):
+    client = serve(paper)
     document = client.get("/openapi.json").json()
 
     def fits(name, instance):
@@ -159,8 +149,8 @@ def test_openapi_lists_the_facts_and_describes_the_real_answers(paper):
         ("", 400),
     ],
 )
-def test_the_host_header_is_checked(paper, header, status):
-    client = client_of(paper, Exposure.of("127.0.0.1", ["shop.example"]))
+def test_the_host_header_is_checked(serve, paper, header, status):
+    client = serve(paper, Exposure.of("127.0.0.1", ["shop.example"]))
     assert client.get("/health", headers={"host": header}).status_code == status
 
 
@@ -172,10 +162,10 @@ def test_the_report_is_on_only_where_no_other_machine_can_reach_it():
 
 
 @pytest.mark.parametrize("report", [None, True])
-def test_a_public_server_shows_nothing_of_cases_files_or_diagnostics(write, tmp_path, report):
+def test_a_public_server_shows_nothing_of_cases_files_or_diagnostics(serve, write, tmp_path, report):
     write("order,buyer,size,series\nSECRET-1,Secret Ltd,s,A\nSECRET-2,Secret Ltd,l,B\n", "secret.csv")
     path = write("tables: {t: {cases: secret.csv, decides: series, id: order}}", "shop.yaml")
-    client = client_of(path, Exposure.of("0.0.0.0", report=report))
+    client = serve(path, Exposure.of("0.0.0.0", report=report))
     client.live.state = State(
         client.live.state.version, KbcError("secret", Span(str(path), 1, source="secret"))
     )
@@ -190,16 +180,16 @@ def test_a_public_server_shows_nothing_of_cases_files_or_diagnostics(write, tmp_
 
 def test_a_broken_edit_leaves_the_last_good_rules_and_no_file_is_written(paper, serve):
     good = paper.read_text(encoding="utf-8")
-    with httpx.Client(base_url=serve(paper.parent), trust_env=False) as client:
-        before = client.post("/decide", json=LARGE).json()
-        atomic.write(paper, good.replace("| large  | large  | large ", "| hugh   | large  | large "))
-        health = until(lambda: "errors" in (health := client.get("/health").json()) and health)
-        assert (health["status"], health["digest"]) == ("stale", before["digest"])
-        assert '"hugh" is not a value of size' in health["errors"][0]["message"]
-        assert client.post("/decide", json=LARGE).json() == before
-        atomic.write(paper, good.replace("JL302", "JL400"))
-        until(lambda: client.get("/health").json()["status"] == "ok")
-        assert client.post("/decide", json=LARGE).json()["values"] == {"series": "JL400"}
+    client = serve(paper.parent)
+    before = client.post("/decide", json=LARGE).json()
+    atomic.write(paper, good.replace("| large  | large  | large ", "| hugh   | large  | large "))
+    health = until(lambda: "errors" in (health := client.get("/health").json()) and health)
+    assert (health["status"], health["digest"]) == ("stale", before["digest"])
+    assert '"hugh" is not a value of size' in health["errors"][0]["message"]
+    assert client.post("/decide", json=LARGE).json() == before
+    atomic.write(paper, good.replace("JL302", "JL400"))
+    until(lambda: client.get("/health").json()["status"] == "ok")
+    assert client.post("/decide", json=LARGE).json()["values"] == {"series": "JL400"}
     assert list(paper.parent.iterdir()) == [paper]
 
 
@@ -209,11 +199,11 @@ def test_under_load_with_reloads_no_request_fails_or_mixes_versions(write, serve
         return f"tables:\n  {first}\n  second: {{decides: b, rules: IF a = v{version} THEN b = v{version}}}"
 
     path, stop = write(text(0)), threading.Event()
-    url = serve(path)
+    url = serve(path).base_url
 
     def load():
         seen = set()
-        with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        with client_for(url) as client:
             while not stop.wait(0.01):
                 batch = client.post("/batch", json=[{"n": 1}] * 20).raise_for_status().json()
                 single = client.post("/decide", json={"n": 1}).raise_for_status().json()
@@ -221,7 +211,7 @@ def test_under_load_with_reloads_no_request_fails_or_mixes_versions(write, serve
                 seen.add((single["digest"], *single["values"].values()))
         return seen
 
-    with ThreadPoolExecutor(3) as pool, httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+    with ThreadPoolExecutor(3) as pool, client_for(url) as client:
         loads = [pool.submit(load) for _ in range(3)]
         try:
             for version in range(1, 6):
@@ -251,7 +241,7 @@ def test_the_command_serves_until_it_is_interrupted(paper):
         try:
             url = json.loads(process.stdout.readline())["url"]
             assert url.startswith("http://127.0.0.1:")
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+            with client_for(url) as client:
                 assert [client.get(page).status_code for page in ("/", "/report")] == [200, 404]
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=60)[1] == ""

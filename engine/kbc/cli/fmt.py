@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from kbc import atomic
 from kbc.cli.options import Json
 from kbc.cli.terminal import say, say_json
 from kbc_grammar.diagnostics import KbcError, counted
@@ -27,12 +26,10 @@ def fmt(*paths: Path, check: bool = False, schema: bool = False, json: Json = Fa
         return 0
     if not paths:
         raise KbcError("name the knowledge base to align", hint="`kbc fmt .` aligns the one in this folder")
-    from kbc.formatting import align
+    from kbc.formatting import align, rewrite
 
-    found = {alignment.path: alignment for path in paths for alignment in align(path)}
+    found = {alignment.path: alignment for path in paths for alignment in (align if check else rewrite)(path)}
     for path, alignment in found.items():
-        if not check:
-            atomic.write(path, alignment.content)
         if not json:
             say(f"{path}: {counted(len(alignment.lines), 'row')} {'out of line' if check else 'aligned'}")
     if json:

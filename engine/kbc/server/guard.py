@@ -36,7 +36,7 @@ class Exposure:
         return Exposure(frozenset({"localhost", *names} - {""}), private if report is None else report)
 
     def shown(self, problem: Diagnostic) -> Diagnostic:
-        """A problem as callers may see it: its place names a file, and its hint may list the cases' values."""
+        """A problem as callers may see it: its place names a file, and its hint may list cases' values."""
         return problem if self.report else Diagnostic(problem.message)
 
 

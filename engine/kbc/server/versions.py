@@ -1,4 +1,4 @@
-"""The rules that are being served. A request takes one `State` and sees nothing else, whatever is reloaded."""
+"""The rules that are being served. A request takes one `State`, and keeps it whatever is reloaded."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class Interviewer:
         )
 
     def start(self, given: Mapping[str, object] | None = None, unknown: Iterable[str] = ()) -> Step:
-        """The step at which `given` is known, and `unknown` is not to be asked. A bad value is a `KbcError`."""
+        """The step at which `given` is known, and `unknown` is not to be asked."""
         told = Step({}, (), {}, self, {}).told(
             given or {}, [unknown] if isinstance(unknown, str) else unknown
         )
@@ -98,7 +98,7 @@ class Step:
 
     @property
     def favourite(self) -> dict[str, Value]:
-        """The one product that is left, while further replies could still show that no rule covers the input."""
+        """The one product that is left, while further replies could still rule it out."""
         finals = self.interviewer.decider.base.finals
         single = {name: values[0] for name, values in self.products.items() if len(values) == 1}
         collects = any(self.interviewer.decider.base.producers[name].hit.lists for name in finals)

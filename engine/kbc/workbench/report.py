@@ -118,7 +118,7 @@ def dossier(rules: Rules) -> Dossier:
 
 
 def with_cases(rules: Rules, path: Path, reading: Reading) -> Rules:
-    """The same rules with the cases that a large table leaves out of `rules.json`, if `path` still has them."""
+    """The same rules with the cases that a large table leaves out of `rules.json`, if `path` has them."""
     if any(table.evidence and not table.evidence.cases for table in rules.base.tables):
         with suppress(KbcError):
             whole = Rules(compile_path(path, reading).compiled)
