@@ -26,7 +26,7 @@ from kbc_grammar.diagnostics import KbcError, Problems, listed, nearest
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray | list[object]
 
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 20
 _SLICE_ROWS = 1 << 22
 _NEARLY = 0.75
 

@@ -115,6 +115,9 @@ class _FactReader:
                 cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
             ):
                 return cells
+            if pa.types.is_dictionary(cells.type) and not fact.numeric:  # The indices need no copy.
+                symbols = [read_symbol(fact, text or "") for text in cells.dictionary.to_pylist()]
+                return pa.DictionaryArray.from_arrays(cells.indices, arrays.strings(symbols), safe=False)
             if (numbers := self._plain_numbers(fact, cells)) is not None:
                 return arrays.from_numpy(numbers)
         texts, codes = distinct(cells)
