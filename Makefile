@@ -9,6 +9,10 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 demo: $(VENV)/.base
 	$(BIN)/kbc compile kb/kbc_examples/configurator
 
+# Draw synthetic notes, train the recognizer on them, and sort a batch.
+demo-sorting: $(VENV)/.recognizer
+	$(BIN)/kbc recognizer demo build/sorting
+
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto
 
@@ -20,6 +24,14 @@ lint: $(VENV)/.dev
 
 benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python benchmarks/run.py
+
+# Compare the exports with Drools and PostgreSQL, both started on loopback.
+conformance: $(VENV)/.dev
+	$(BIN)/pytest -q conformance
+
+# A minute on each parser.
+fuzz: $(VENV)/.fuzz
+	for target in cells rules yaml rules_json resigned_rules_json dmn; do $(BIN)/python -m fuzz.run $$target || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
