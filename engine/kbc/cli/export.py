@@ -33,7 +33,7 @@ def export(
     to
         dmn, sql, c, python, markdown or xlsx. The suffix of --out also tells.
     out
-        The file to write, or a folder for it. Without it, text is printed, and c and xlsx go to the current folder.
+        The file to write, or a folder for it. Without it, c and xlsx are written here, and the rest printed.
     dialect
         For sql: sqlite (the default), duckdb or postgresql.
     source
@@ -55,7 +55,10 @@ def export(
     files = formats.export(rules.base, name, formats.Options(target.stem, dialect, source, keep, yaml))
     if out is None and kind.printable:
         (text,) = files.values()
-        say_json({"format": name, "text": text}) if json else sys.stdout.write(str(text))
+        if json:
+            say_json({"format": name, "text": text})
+        else:  # A terminal gets no control characters, and a pipe gets the file as it is.
+            (say if sys.stdout.isatty() else sys.stdout.write)(str(text))
         return 0
     if unnamed and target.exists() and not formats.is_generated(target):
         raise KbcError("this file is there already", Span(str(target)), "to replace it, name it with --out")

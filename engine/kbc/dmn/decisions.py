@@ -36,12 +36,10 @@ class Column:
 
     element: Element
     path: str
-    """The FEEL name of what it holds: `Age`, `Applicant.Age`, or `Approval.Rate` for one of several outputs."""
+    """Its FEEL name: `Age`, `Applicant.Age`, or `Approval.Rate` for one of several outputs."""
     type: str
     limits: tuple[Tests, ...]
-    """What its own list of values and its type allow."""
-    listed: Tests | None
-    """Its own list of values."""
+    """Its own list of values, then those of its type."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,8 @@ class Decision:
     rows: tuple[Row, ...]
 
 
-def read_decisions(root: Element, problems: Problems) -> list[Decision]:
+def read_decisions(root: Element) -> list[Decision]:
+    problems = Problems()
     for other in root.all("import"):
         with problems.at():
             raise other.error("kbc does not follow imports", "copy what the model needs into this file")
@@ -74,6 +73,7 @@ def read_decisions(root: Element, problems: Problems) -> list[Decision]:
             decisions.append(model.decision(element, problems))
     if not root.all("decision"):
         raise root.error("this model has no decision")
+    problems.raise_any()
     return decisions
 
 
@@ -175,16 +175,15 @@ class _Model:
 
     def _column(self, clause: Element, path: str, typed: list[Element], tag: str, type: str = "") -> Column:
         own = clause.first(tag)
-        listed = read_tests(own, own.text("text")) if own and own.text("text") else None
-        limits = [listed] if listed else []
-        for element in (deeper for element in typed for deeper in self._lineage(element)):
+        limits = [read_tests(own, own.text("text"))] if own and own.text("text") else []
+        for element in (deeper for each in typed for deeper in self._lineage(each)):
             if element["isCollection"] == "true" and tag == "inputValues":
                 raise clause.error(f"{path} is a list, and a list cannot be a condition")
             if _type_ref(element) not in self.types:
                 type = type or _type_ref(element)
             bounds = element.all("allowedValues") + element.all("typeConstraint")
             limits += [read_tests(bound, bound.text("text")) for bound in bounds]
-        return Column(clause, path, type, tuple(limits), listed)
+        return Column(clause, path, type, tuple(limits))
 
     def _declared(self, path: str) -> list[Element]:
         """The variable or the component that a path names, if the model declares it."""

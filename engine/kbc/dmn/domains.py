@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import and_
@@ -33,7 +33,7 @@ def allowed(column: Column, fact: Fact) -> Cell:
     return reduce(and_, (tests.cell(fact) for tests in column.limits), Tests().cell(fact))
 
 
-def fact_of(name: str, decided: Use | None, read: Sequence[Use]) -> Fact:
+def fact_of(name: str, decided: Use | None, read: Sequence[Use], words: Collection[str]) -> Fact:
     """An output has the domain that its table gives it. An input has what all its columns allow."""
     uses = [decided, *read] if decided else list(read)
     kind, bounding = _kind(name, uses), [use.column for use in (uses[:1] if decided else uses)]
@@ -41,7 +41,9 @@ def fact_of(name: str, decided: Use | None, read: Sequence[Use]) -> Fact:
         fact = Fact(name, "number" if kind == "number" else "date")
         fact = replace(fact, integer=kind == "number" and any(column.type in _WHOLE for column in bounding))
     else:
-        fact = Fact(name, values=_symbols(uses, kind), open=kind == "string" and not decided)
+        fact = Fact(
+            name, values=_symbols(uses, kind, {*NO_VALUE, *words}), open=kind == "string" and not decided
+        )
     domain = reduce(and_, (allowed(column, fact) for column in bounding)) - Cell(missing=True)
     if not domain:
         raise uses[0].column.element.error(f"no value of {name} is allowed by all the lists of its values")
@@ -50,7 +52,7 @@ def fact_of(name: str, decided: Use | None, read: Sequence[Use]) -> Fact:
         return replace(
             fact, values=(*(v for v in fact.values if v in domain.symbols), *refused), open=domain.other
         )
-    points = all(low.is_integer() and high == after(low) for low, high in domain.intervals)
+    points = all(float(low).is_integer() and high == after(low) for low, high in domain.intervals)
     hull = Interval(domain.intervals[0].low, domain.intervals[-1].high)
     return replace(fact, range=hull, integer=fact.integer or (points and kind == "number" and not decided))
 
@@ -76,11 +78,11 @@ def _kind(name: str, uses: Sequence[Use]) -> str:
     return kind or "string"
 
 
-def _symbols(uses: Sequence[Use], kind: str) -> tuple[str, ...]:
+def _symbols(uses: Sequence[Use], kind: str, no_values: Collection[str]) -> tuple[str, ...]:
     """In the order in which they are listed, which is that of priority, and then as the cells name them."""
     limits = [tests for use in uses for tests in use.column.limits]
     listed = (
-        each for tests in limits for each in tests.constants() if not (tests.negated and each in NO_VALUE)
+        each for tests in limits for each in tests.constants() if not (tests.negated and each in no_values)
     )
     named = (each for use in uses for _, tests in use.cells for each in tests.constants())
     values = [*listed, *[True, False] * (kind == "boolean"), *named]

@@ -67,6 +67,11 @@ class Extension:
             else None
         )
 
+    def words(self, path: str) -> list[str]:
+        return (
+            [_text(word, "name") for word in self._facts[path].all("kbc:word")] if path in self._facts else []
+        )
+
     def described(self, path: str, fact: Fact) -> Fact:
         """`fact` with its label, unit, order, levels and loose words."""
         if (element := self._facts.get(path)) is None:

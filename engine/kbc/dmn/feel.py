@@ -51,7 +51,9 @@ _GRAMMAR = r"""
     ?test: "="? constant
          | "null"                          -> null
          | COMPARE constant                -> comparison
-         | OPENING constant ".." constant CLOSING -> interval
+         | opening constant ".." constant closing -> interval
+    !opening: "[" | "(" | "]"
+    !closing: "]" | ")" | "["
     ?constant: NUMBER                      -> number
          | STRING                          -> string
          | TRUTH                           -> truth
@@ -60,8 +62,6 @@ _GRAMMAR = r"""
     STRING: /"([^"\\]|\\.)*+"/s
     TRUTH: "true" | "false"
     COMPARE: /[<>]=?/
-    OPENING: /[\[(\]]/
-    CLOSING: /[\])\[]/
     %ignore /\s+|\/\/.*|\/\*(.|\n)*?\*\//
 """
 _ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{6})|(["'\\nrt]))""")
@@ -137,8 +137,14 @@ class _Meaning(Transformer[Token, Tests]):
         closed = "=" in sign
         return Range(None, end, False, closed) if "<" in sign else Range(end, None, closed, False)
 
-    def interval(self, opening: str, low: Constant, high: Constant, closing: str) -> Range:
-        return Range(low, high, opening == "[", closing == "]")
+    def interval(self, low_closed: bool, low: Constant, high: Constant, high_closed: bool) -> Range:
+        return Range(low, high, low_closed, high_closed)
+
+    def opening(self, bracket: str) -> bool:
+        return bracket == "["
+
+    def closing(self, bracket: str) -> bool:
+        return bracket == "]"
 
     def number(self, digits: str) -> float:
         return float(digits)
@@ -223,10 +229,10 @@ def spell_tests(fact: Fact, cell: Cell) -> str:
 
 
 def spell_domain(fact: Fact, null: bool = False) -> str:
-    """The values of a fact, as a column's input or output values."""
+    """The values of a fact, as a column lists them. A blank or a loose word is not "any other value"."""
     if not fact.open:
         return spell_tests(fact, fact.domain | Cell(missing=null))
-    refused = spell_constants(fact, (blank for blank in NO_VALUE if blank not in fact.values))
+    refused = spell_constants(fact, (text for text in (*NO_VALUE, *fact.words) if text not in fact.values))
     excluded = ", ".join(filter(None, [refused, "null" * (not null)]))
     return f"not({excluded})" if excluded else "-"
 

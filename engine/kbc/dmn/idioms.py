@@ -15,8 +15,8 @@ _LOOP = re.compile(
     r'(\w+) in \(if ([^=]+) = null then \[(?:"(?:[^"\\]|\\.)*+"|[^"\]])*+\] else \[\2\]\)(?:, |$)'
 )
 
-RESERVED = ("tried", "outcome", "result", "count", "distinct values", "floor", "date")
-"""The names that these expressions use, which a model must not give another meaning."""
+WHOLE_CALLS, TRIALS_CALL = ("floor",), ("count", "distinct values")
+"""The functions that these expressions call, whose names a model that has them must leave alone."""
 
 
 def whole(name: str) -> str:
@@ -30,9 +30,9 @@ def read_whole(text: str) -> str | None:
 
 
 def call(function: str, arguments: Sequence[str], stand_ins: Mapping[str, tuple[str, Sequence[str]]]) -> str:
-    """A call of a decision table. For an argument that may be null, `stand_ins` has a variable and every value.
+    """A call of a decision table. For an argument that may be null, `stand_ins` has a variable and values.
 
-    Each value is then tried in place of the null, and the result is what all of them give, or else null.
+    Each value is tried in place of the null, and the result is what all of them give, or else null.
     """
     plain = (
         f"{function}({', '.join(stand_ins[name][0] if name in stand_ins else name for name in arguments)})"

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from kbc import limits, progress
-from kbc.dmn.decisions import Column, Decision, Row, name_of, read_decisions
+from kbc.dmn import hits
+from kbc.dmn.decisions import Column, Decision, Row, read_decisions
 from kbc.dmn.domains import Use, allowed, fact_of
 from kbc.dmn.elements import Element, read_definitions
 from kbc.dmn.extension import Extension
-from kbc.dmn.feel import Tests, value_of
+from kbc.dmn.feel import Constant, Tests, value_of
+from kbc.dmn.wiring import Wiring
 from kbc.model.cells import Cell
-from kbc.model.facts import Fact, loose_key
+from kbc.model.facts import Fact
 from kbc.model.policies import knowledge_text
 from kbc.model.rules import Hit, Rule, RuleBase, Table
 from kbc.model.spelling import spell_cell
 from kbc_grammar.diagnostics import Problems
 
-_BLANK = Cell(missing=True)
+_COMPUTED = (Hit.SUM, Hit.COUNT)
 
 
 def dmn_to_yaml(path: Path) -> str:
-    """The knowledge base that decides as the model does, or a `KbcError` that names each element it cannot read."""
-    root, problems = read_definitions(path), Problems()
-    decisions = read_decisions(root, problems)
-    problems.raise_any()
-    translation = _Translation(root, decisions, problems)
-    problems.raise_any()
-    tables = []
-    for decision in translation.decisions:
+    """The knowledge base that decides as the model does, or an error for each element that it cannot hold."""
+    root = read_definitions(path)
+    translation, problems, tables = _Translation(root), Problems(), []
+    for decision in translation.wiring.decisions:
         with problems.at():
             tables.append(translation.table(decision))
     problems.raise_any()
@@ -40,246 +37,106 @@ def dmn_to_yaml(path: Path) -> str:
     return knowledge_text(RuleBase(path.stem, translation.facts, tuple(tables)), remarks)
 
 
+def _one_of(values: Iterable[Constant]) -> Tests:
+    return Tests(tuple(values), negated=False)
+
+
+def _cells(decision: Decision, place: int) -> list[tuple[Element, Tests]]:
+    return [(row.element, row.tests[place]) for row in decision.rows if row.tests is not None]
+
+
 class _Translation:
-    def __init__(self, root: Element, decisions: Sequence[Decision], problems: Problems) -> None:
-        self.extension, self.problems = Extension(root), problems
+    def __init__(self, root: Element) -> None:
+        self.extension = Extension(root)
+        self.wiring = Wiring(root, [hits.counted(each) for each in read_decisions(root)], self.extension)
+        limits.require(len(self.wiring.names), limits.FACTS, "facts", root.span)
         self.remarks: dict[str, str] = {}
-        supplied = {name_of(element) for element in root.all("inputData")}
-        decisions = [_counted(decision) for decision in _resolved(decisions, supplied, problems)]
-        problems.raise_any()
-        self.producers = {column.path: decision for decision in decisions for column in decision.outputs}
-        self.decisions = self._in_order(decisions)
-        read, decided = defaultdict(list), {}
-        for decision in self.decisions:
-            rules = [row for row in decision.rows if row.tests is not None]
+        self.facts = {fact.name: fact for fact in self._facts()}
+
+    def _facts(self) -> Iterator[Fact]:
+        read, decided, problems = defaultdict(list), {}, Problems()
+        for decision in self.wiring.decisions:
             for place, column in enumerate(decision.inputs):
-                read[column.path].append(
-                    Use(column, [(row.element, (row.tests or ())[place]) for row in rules])
-                )
+                read[column.path].append(Use(column, _cells(decision, place)))
             for place, column in enumerate(decision.outputs):
-                cells = [(row.element, Tests((row.outcome[place],), negated=False)) for row in decision.rows]
-                computed = decision.hit in (Hit.SUM, Hit.COUNT)
-                decided[column.path] = (
-                    Use(replace(column, type="number", limits=()), []) if computed else Use(column, cells)
-                )
-        paths = [*(path for path in read if path not in decided), *decided]
-        limits.require(len(paths), limits.FACTS, "facts", root.span)
-        self.names = self._names(paths)
-        self.facts: dict[str, Fact] = {}
-        for path, name in self.names.items():
+                cells = [(row.element, _one_of([row.outcome[place]])) for row in decision.rows]
+                number = Use(replace(column, type="number", limits=()), [])
+                decided[column.path] = number if decision.hit in _COMPUTED else Use(column, cells)
+        for path, name in self.wiring.names.items():
             with problems.at():
-                self.facts[name] = self.extension.described(
-                    path, fact_of(name, decided.get(path), read[path])
-                )
-
-    def _in_order(self, decisions: Sequence[Decision]) -> list[Decision]:
-        named = {decision.name: decision for decision in decisions}
-        upstream = {
-            name: [
-                self.producers[column.path].name
-                for column in decision.inputs
-                if column.path in self.producers
-            ]
-            for name, decision in named.items()
-        }
-        try:
-            return [named[name] for name in TopologicalSorter(upstream).static_order()]
-        except CycleError as error:
-            cycle = error.args[1]
-            raise named[cycle[0]].element.error(f"it depends on itself: {' -> '.join(cycle)}") from None
-
-    def _names(self, paths: Sequence[str]) -> dict[str, str]:
-        """One of several outputs goes by its own name, and with its decision's in front only if that is taken."""
-
-        def short(path: str) -> str:
-            several = path in self.producers and len(self.producers[path].outputs) > 1
-            return self.extension.fact_name(path) or (
-                path[len(self.producers[path].name) + 1 :] if several else path
-            )
-
-        taken = Counter(map(short, paths))
-        return {path: short(path) if taken[short(path)] == 1 else path for path in paths}
+                fact = fact_of(name, decided.get(path), read[path], self.extension.words(path))
+                yield self.extension.described(path, fact)
+        problems.raise_any()
 
     def _fact(self, column: Column) -> Fact:
-        return self.facts[self.names[column.path]]
+        return self.facts[self.wiring.names[column.path]]
 
-    def table(self, decision: Decision) -> Table:
-        name, hit = self.extension.table_name(decision.name), self.extension.hit(decision.name, decision.hit)
-        rows, hit = self._ranked(decision, hit)
-        limits.require(len(rows), limits.RULES, "rules", decision.element.span)
-        self.remarks[name] = decision.element.text("description")
-        if hit != self.extension.hit(decision.name, decision.hit):
-            self.remarks[name] += "\nThe rules stand in the order of their outputs' priority."
-        missing = {
-            self.names[column.path]
-            for place, column in enumerate(decision.inputs)
-            if self._knows_null(decision, place)
-        }
-        within = [self._within(decision, column, missing) for column in decision.inputs]
-        rules = []
-        for row in rows:
-            box: dict[str, Cell] = {}
-            for column, tests, (possible, let_in) in zip(
-                decision.inputs, row.tests or (), within, strict=False
-            ):
-                fact = self.names[column.path]
-                if possible - (cell := tests.cell(self.facts[fact]) & box.get(fact, let_in) & let_in):
-                    box[fact] = cell
-            if not all(box.values()):
+    def table(self, written: Decision) -> Table:
+        limits.require(len(written.rows), limits.RULES, "rules", written.element.span)
+        inputs, outputs = ([self._fact(each) for each in side] for side in (written.inputs, written.outputs))
+        decision, name = hits.ranked(written, outputs), self.extension.table_name(written.name)
+        sorting = "\nThe rules stand in the order of their outputs' priority." * (decision is not written)
+        self.remarks[name] = decision.element.text("description") + sorting
+        missing = {fact.name for place, fact in enumerate(inputs) if self._knows_null(decision, place)}
+        whole = {fact.name: fact.domain | Cell(missing=fact.name in missing) for fact in inputs}
+        start = dict(whole)
+        for fact, column in zip(inputs, decision.inputs, strict=True):
+            start[fact.name] -= self._refused(decision, column)
+        rules: list[Rule] = []
+        for row in decision.rows:
+            self._check_outcome(decision, row)
+            cells = {} if row.tests is None else dict(start)
+            for fact, tests in zip(inputs, row.tests or (), strict=False):
+                cells[fact.name] &= tests.cell(fact)
+            if not all(cells.values()):
                 progress.note("no allowed input meets this rule, so it is left out", row.element.span)
                 continue
-            with self.problems.at():
-                self._check_outcome(decision, row)
-            rules.append(
-                Rule(f"{name}.{len(rules) + 1}", (box,), tuple(map(value_of, row.outcome)), row.tests is None)
-            )
+            box = {fact: cell for fact, cell in cells.items() if cell != whole[fact]}
+            outcome = tuple(map(value_of, row.outcome))
+            rules.append(Rule(f"{name}.{len(rules) + 1}", (box,), outcome, otherwise=row.tests is None))
             self.remarks[rules[-1].id] = row.remark
         if not rules:
             raise decision.element.error("its table has no rule that can apply")
-        inputs, outputs = (
-            tuple(dict.fromkeys(self.names[c.path] for c in side))
-            for side in (decision.inputs, decision.outputs)
-        )
-        handed = {
-            self.names[column.path]: self.extension.undecided(column.path) for column in decision.outputs
-        }
-        undecided = {output: value for output, value in handed.items() if value is not None}
-        return Table(name, inputs, outputs, hit, tuple(rules), frozenset(missing), undecided)
+        spare = {self._fact(each).name: self.extension.undecided(each.path) for each in decision.outputs}
+        undecided = {output: value for output, value in spare.items() if value is not None}
+        hit = self.extension.hit(decision.name, decision.hit)
+        return Table(name, tuple(whole), tuple(spare), hit, tuple(rules), frozenset(missing), undecided)
 
     def _knows_null(self, decision: Decision, place: int) -> bool:
         """Whether a column says what null is to do. Otherwise kbc takes null for not knowing."""
-        column = decision.inputs[place]
-        cells = [(row, row.tests[place]) for row in decision.rows if row.tests and row.tests[place].items]
-        if column.path in self.producers:
-            for row in (row for row, tests in cells if None in tests.items and not tests.negated):
-                hint = f"give {self.producers[column.path].name} a default output, and test for that"
-                with self.problems.at():
-                    raise row.element.error(
-                        f"a rule cannot test whether {column.path} was left undecided", hint
-                    )
+        column, cells = decision.inputs[place], [cell for cell in _cells(decision, place) if cell[1].items]
+        if producer := self.wiring.producers.get(column.path):
+            for element, tests in cells:
+                if tests.items == (None,) or (None in tests.items and not tests.negated):
+                    hint = f"give {producer.name} a default output, and test for that"
+                    raise element.error(f"a rule cannot test whether {column.path} was left undecided", hint)
             return False
         lists_null = any(None in tests.items or tests.negated for tests in column.limits)
         named = any(None in tests.items for _, tests in cells) or bool(cells and lists_null)
         return named and allowed(column, self._fact(column)).missing
 
-    def _within(self, decision: Decision, column: Column, missing: set[str]) -> tuple[Cell, Cell]:
-        """What may reach a column, and the part of that which its rules are kept to."""
-        fact, producer = self._fact(column), self.producers.get(column.path)
-        possible = reaching = fact.domain | Cell(missing=fact.name in missing)
+    def _refused(self, decision: Decision, column: Column) -> Cell:
+        """The values that may reach a column and that it does not allow. No rule is to apply to them."""
+        fact, producer = self._fact(column), self.wiring.producers.get(column.path)
+        reaching = fact.domain
         if producer and producer.hit.lists:
             raise column.element.error(f"{column.path} is a list, and a list cannot be a condition")
-        if producer and producer.hit not in (Hit.SUM, Hit.COUNT):
-            place = [output.path for output in producer.outputs].index(column.path)
-            reaching = Tests(tuple(row.outcome[place] for row in producer.rows), negated=False).cell(fact)
-        let_in = allowed(column, fact) | Cell(missing=fact.name in missing)
         if producer and producer.hit is Hit.COUNT:
-            reaching = Tests(tuple(map(float, range(len(producer.rows) + 1))), negated=False).cell(fact)
-        if not (refused := reaching - let_in):
-            return possible, possible
+            reaching = _one_of(map(float, range(len(producer.rows) + 1))).cell(fact)
+        elif producer and producer.hit is not Hit.SUM:
+            place = [output.path for output in producer.outputs].index(column.path)
+            reaching = _one_of(row.outcome[place] for row in producer.rows).cell(fact)
+        if not (refused := reaching - allowed(column, fact)):
+            return refused
         if decision.hit.lists or decision.hit is Hit.COUNT or any(row.tests is None for row in decision.rows):
             problem = f"{column.path} may be {spell_cell(fact, refused)}, which this input does not allow"
             raise column.element.error(problem, "allow it here, or rule it out where the value comes from")
-        return possible, possible & let_in
+        return fact.domain - allowed(column, fact)
 
     def _check_outcome(self, decision: Decision, row: Row) -> None:
-        if (
-            decision.hit.aggregates
-            and decision.hit is not Hit.COUNT
-            and not isinstance(row.outcome[0], float)
-        ):
+        if decision.hit in (Hit.SUM, Hit.MIN, Hit.MAX) and not isinstance(row.outcome[0], float):
             raise row.element.error("only numbers can be aggregated")
         for column, value in zip(decision.outputs, row.outcome, strict=True):
             fact = self._fact(column)
-            given = Tests((value,), negated=False).cell(fact) if decision.hit is not Hit.COUNT else None
-            if given is not None and decision.hit is not Hit.SUM and not given & allowed(column, fact):
-                raise row.element.error(
-                    f"{value_of(value)} is not among the values that {column.path} allows"
-                )
-
-    def _ranked(self, decision: Decision, hit: Hit) -> tuple[list[Row], Hit]:
-        """DMN ranks only by the outputs that list their values. Where kbc would rank otherwise, the rows are sorted."""
-        rows = list(decision.rows)
-        if hit not in (Hit.PRIORITY, Hit.OUTPUT_ORDER):
-            return rows, hit
-        lists = [column.listed or next(iter(column.limits), None) for column in decision.outputs]
-        theirs = [_ranks([] if not tests or tests.negated else tests.items) for tests in lists]
-        ours = [_ranks(self._fact(column).values) for column in decision.outputs]
-
-        def by(ranks: Sequence[Mapping[object, int]]) -> list[Row]:
-            def key(row: Row) -> tuple[bool, list[int]]:
-                return row.tests is None, [
-                    rank.get(value_of(v), 0) for rank, v in zip(ranks, row.outcome, strict=True)
-                ]
-
-            return sorted(rows, key=key)
-
-        if any(ours) and [row.outcome for row in by(theirs)] == [row.outcome for row in by(ours)]:
-            return rows, hit
-        return by(theirs), Hit.FIRST if hit is Hit.PRIORITY else Hit.RULE_ORDER
-
-
-def _ranks(values: Sequence[object]) -> dict[object, int]:
-    constants = (value for value in values if value is not None and not isinstance(value, tuple))
-    return {value_of(value): rank for rank, value in enumerate(constants)}  # type: ignore[arg-type]
-
-
-def _resolved(decisions: Sequence[Decision], supplied: set[str], problems: Problems) -> list[Decision]:
-    """The decisions, with each input that reads an output under that output's path.
-
-    Some editors let it name the output's column alone, or the decision's id.
-    """
-    taken, aliases = set(supplied), defaultdict(list)
-    for decision in decisions:
-        with problems.at():
-            if not decision.name or decision.name in taken:
-                raise decision.element.error("each decision and input needs a name of its own")
-        taken.add(decision.name)
-        for column in decision.outputs:
-            alone = len(decision.outputs) == 1
-            own = column.element["name"]
-            for alias in {
-                own,
-                f"{decision.name}.{own}",
-                f"{decision.element['id']}.{own}",
-                decision.element["id"] * alone,
-            }:
-                aliases[alias].append((decision.name, column.path))
-    paths = {column.path for decision in decisions for column in decision.outputs}
-
-    def resolve(reader: Decision, column: Column) -> Column:
-        if column.path in paths or column.path in supplied:
-            return column
-        meant = [path for name, path in aliases.get(column.path, []) if name != reader.name]
-        with problems.at():
-            if len(meant) > 1 or (not meant and column.path.partition(".")[0] in taken - supplied):
-                raise column.element.error(f"{column.path} names no single output", "write Decision.output")
-        return replace(column, path=meant[0]) if meant else column
-
-    return [
-        replace(each, inputs=tuple(resolve(each, column) for column in each.inputs)) for each in decisions
-    ]
-
-
-def _counted(decision: Decision) -> Decision:
-    """A count tells outputs apart. Where kbc would not tell these apart as DMN does, they are numbered."""
-    values = list(dict.fromkeys(row.outcome[0] for row in decision.rows if row.tests is not None))
-    if decision.hit is not Hit.COUNT or not decision.rows:
-        return decision
-    last = decision.rows[-1]
-    if last.tests is None and not (isinstance(last.outcome[0], float) and last.outcome[0].is_integer()):
-        raise last.element.error("the default of a count is a whole number")
-    plain = all(isinstance(value, str) for value in values) and len(
-        set(map(loose_key, map(str, values)))
-    ) == len(values)
-    if all(isinstance(value, float) for value in values) or (plain and last.tests is not None):
-        return decision
-    numbers = {value: float(number) for number, value in enumerate(values, 1)}
-    rows = (
-        row
-        if row.tests is None
-        else replace(
-            row, outcome=(numbers[row.outcome[0]],), remark=f"{value_of(row.outcome[0])} {row.remark}"
-        )
-        for row in decision.rows
-    )
-    return replace(decision, rows=tuple(rows))
+            if decision.hit not in _COMPUTED and not _one_of([value]).cell(fact) & allowed(column, fact):
+                raise row.element.error(f"{value_of(value)} is not among the values of {column.path}")

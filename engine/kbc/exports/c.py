@@ -16,129 +16,18 @@ from kbc.model.spelling import spell_domain
 from kbc.model.values import Value
 from kbc_grammar.diagnostics import KbcError
 
-_RESERVED = [
-    "alignas",
-    "alignof",
-    "and",
-    "and_eq",
-    "asm",
-    "auto",
-    "bitand",
-    "bitor",
-    "bool",
-    "break",
-    "case",
-    "catch",
-    "char",
-    "char8_t",
-    "char16_t",
-    "char32_t",
-    "class",
-    "co_await",
-    "co_return",
-    "co_yield",
-    "compl",
-    "complex",
-    "concept",
-    "const",
-    "const_cast",
-    "consteval",
-    "constexpr",
-    "constinit",
-    "continue",
-    "decltype",
-    "default",
-    "delete",
-    "do",
-    "double",
-    "dynamic_cast",
-    "else",
-    "enum",
-    "errno",
-    "explicit",
-    "export",
-    "extern",
-    "false",
-    "float",
-    "for",
-    "friend",
-    "goto",
-    "i386",
-    "if",
-    "imaginary",
-    "inline",
-    "int",
-    "int32_t",
-    "linux",
-    "long",
-    "math_errhandling",
-    "mutable",
-    "namespace",
-    "new",
-    "noexcept",
-    "noreturn",
-    "not",
-    "not_eq",
-    "nullptr",
-    "operator",
-    "or",
-    "or_eq",
-    "private",
-    "protected",
-    "public",
-    "register",
-    "reinterpret_cast",
-    "requires",
-    "restrict",
-    "return",
-    "short",
-    "signed",
-    "size_t",
-    "sizeof",
-    "static",
-    "static_assert",
-    "static_cast",
-    "stderr",
-    "stdin",
-    "stdout",
-    "struct",
-    "switch",
-    "template",
-    "this",
-    "thread_local",
-    "throw",
-    "true",
-    "try",
-    "typedef",
-    "typeid",
-    "typename",
-    "typeof",
-    "typeof_unqual",
-    "union",
-    "unix",
-    "unsigned",
-    "using",
-    "virtual",
-    "void",
-    "volatile",
-    "wchar_t",
-    "while",
-    "xor",
-    "xor_eq",
-]
+_RESERVED = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
+    class co_await co_return co_yield compl complex concept const const_cast consteval constexpr constinit
+    continue decltype default delete do double dynamic_cast else enum errno explicit export extern false
+    float for friend goto i386 if imaginary inline int int32_t linux long math_errhandling mutable namespace
+    new noexcept noreturn not not_eq nullptr operator or or_eq private protected public register
+    reinterpret_cast requires restrict return short signed size_t sizeof static static_assert static_cast
+    stderr stdin stdout struct switch template this thread_local throw true try typedef typeid typename
+    typeof typeof_unqual union unix unsigned using virtual void volatile wchar_t while xor xor_eq
+"""
 """The keywords of C and C++, and the lower-case macros of their headers."""
-_CONSTANTS = (
-    "DECIDED",
-    "NEEDS",
-    "NO_RULE",
-    "CONFLICT",
-    "INVALID",
-    "ABSENT",
-    "MISSING",
-    "OTHER",
-    "NUMBER",
-    "RULES_H",
-)
+_CONSTANTS = "DECIDED NEEDS NO_RULE CONFLICT INVALID ABSENT MISSING OTHER RULES_H"
 
 
 def render(base: RuleBase, options: Options) -> dict[str, str | bytes]:
@@ -191,11 +80,11 @@ class _Spelling:
     def __init__(self, program: Program) -> None:
         self._base = base = program.base
         self.prefix = _word(base.name, "rules")
-        self.field = Namespace(_RESERVED).assign(base.facts, lambda name: _word(name, "fact"))
+        self.field = Namespace(_RESERVED.split()).assign(base.facts, lambda name: _word(name, "fact"))
         self.table = Namespace().assign(
             (table.name for table in base.tables), lambda name: ascii_word(name, "table")
         )
-        constants = Namespace(f"{self.prefix.upper()}_{name}" for name in _CONSTANTS)
+        constants = Namespace(f"{self.prefix.upper()}_{name}" for name in _CONSTANTS.split())
         self.constant = {
             name: {
                 value: constants.claim(
@@ -224,17 +113,13 @@ class _Spelling:
     def _test(self, fact: Fact, cell: Cell) -> str:
         held, upper = self.held(fact.name), self.prefix.upper()
         if fact.numeric:  # A number that is not there is NaN, which fails every comparison.
-            ends = comparisons(fact, cell)
+            number, signs = f"{held}.value", {"=": "=="}
             tests = [
-                [
-                    f"{held}.value {sign.replace('=', '==') if sign == '=' else sign} {self.value(fact.name, end)}"
-                    for sign, end in pairs
-                ]
-                for pairs in ends
+                [f"{number} {signs.get(sign, sign)} {self.value(fact.name, end)}" for sign, end in ends]
+                or [f"!isnan({number})"]
+                for ends in comparisons(fact, cell)
             ]
-            tests = [pairs or [f"!isnan({held}.value)"] for pairs in tests] + [
-                [f"isnan({held}.value)"]
-            ] * cell.missing
+            tests += [[f"isnan({number})"]] * cell.missing
         else:
             codes = [self.value(fact.name, value) for value in fact.values if value in cell.symbols]
             codes += [f"{upper}_OTHER"] * cell.other + [f"{upper}_MISSING"] * cell.missing

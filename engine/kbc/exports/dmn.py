@@ -1,6 +1,6 @@
 """A DMN 1.5 model with a decision for each table.
 
-Each column lists the values that it allows, so that null or a typo is an error and never reaches a catch-all row.
+Each column lists the values that it allows, so that null or a typo is an error and meets no catch-all row.
 A table that may fail and is read by another, and one that reads such a table, stand in a knowledge model that
 their decision calls: the call turns an error into null, and tries each value in the place of a null.
 """
@@ -51,9 +51,8 @@ def render(base: RuleBase, options: Options) -> dict[str, str | bytes]:
         )
     root = model.definitions()
     indent(root)
-    return {
-        ".dmn": f'<?xml version="1.0" encoding="UTF-8"?>\n<!-- {MARK}. -->\n{tostring(root, encoding="unicode")}\n'
-    }
+    heading = f'<?xml version="1.0" encoding="UTF-8"?>\n<!-- {MARK}. -->\n'
+    return {".dmn": heading + tostring(root, encoding="unicode") + "\n"}
 
 
 def _feel_name(text: str) -> str:
@@ -65,6 +64,13 @@ def _feel_name(text: str) -> str:
     return name if feel.is_name(name) else f"_{name}"
 
 
+def _functions_called(program: Program) -> Iterator[str]:
+    for fact in program.base.facts.values():
+        yield from ("date",) if fact.kind == "date" else idioms.WHOLE_CALLS if fact.integer else ()
+    if any(stage.stand_ins for stage in program.stages):
+        yield from idioms.TRIALS_CALL
+
+
 def _text(parent: Element, tag: str, text: str, **attributes: str) -> None:
     SubElement(SubElement(parent, tag, attributes), "text").text = text
 
@@ -72,7 +78,7 @@ def _text(parent: Element, tag: str, text: str, **attributes: str) -> None:
 class _Model:
     def __init__(self, program: Program) -> None:
         self.program, self.facts, base = program, program.base.facts, program.base
-        self.space = Namespace(idioms.RESERVED)
+        self.space = Namespace(_functions_called(program))
         alone = [table.outputs[0] for table in base.tables if not table.outputs[1:]]
         self.paths = self.space.assign([*(each.fact.name for each in program.inputs), *alone], _feel_name)
         """The FEEL expression for each fact."""
@@ -96,7 +102,11 @@ class _Model:
         base, stages = self.program.base, self.program.stages
         decisions = {table.name: self.nodes[table.outputs[0]] for table in base.tables}
         SubElement(self.root, "extensionElements").extend(extension.describe(base, self.paths, decisions))
-        self.types = {self.nodes[each.fact.name]: feel.type_of(each.fact) for each in self.program.inputs}
+        blanks = {name for table in base.tables for name in table.missing}
+        for fact in (each.fact for each in self.program.inputs):
+            # An engine turns text that is given for a number into null, which would pass for `missing`.
+            untyped = fact.kind == "number" and fact.name in blanks
+            self.types[self.nodes[fact.name]] = "Any" if untyped else feel.type_of(fact)
         self.types |= {decisions[stage.table.name]: self._type(stage) for stage in stages}
         for each in self.program.inputs:
             self._node("inputData", self.nodes[each.fact.name])
@@ -169,15 +179,14 @@ class _Model:
             yield self.nodes[outputs[0]], (self.space.claim("stand_in"), choices[0])
 
     def _rows(self, stage: Stage) -> tuple[Hit, list[Rule]]:
-        """Engines report a gap that only a default fills, so an ELSE is a last row under FIRST where it can be."""
+        """Drools calls what a default fills a gap, so an ELSE is a last row under FIRST where it can be."""
         table, hit = stage.table, stage.table.hit
-        rules = row_rules(self.facts, table)
+        rules = row_rules(self.program.base, table)
         if not rules:
             raise KbcError(f"no rule of {table.name} can apply, and a DMN table needs one", table.span)
         unranked = not any(self.facts[name].values for name in table.outputs)
-        if (rules[-1].otherwise and stage.mode == "first" and not hit.aggregates) or (
-            unranked and hit is Hit.PRIORITY
-        ):
+        catches_all = rules[-1].otherwise and stage.mode == "first" and not hit.aggregates
+        if catches_all or (unranked and hit is Hit.PRIORITY):
             places = {row.rules[0].id: place for place, row in enumerate(stage.rows)}
             rules.sort(key=lambda rule: places.get(rule.id, len(places)))
             return Hit.FIRST, [replace(rule, otherwise=False) for rule in rules]
@@ -193,23 +202,7 @@ class _Model:
         )
         facts = [self.facts[name] for name in table.inputs]
         for fact in facts:
-            clause, path = (
-                SubElement(element, "input", label=remark(fact.label or fact.name)),
-                self.paths[fact.name],
-            )
-            _text(
-                clause,
-                "inputExpression",
-                idioms.whole(path) if fact.integer else path,
-                typeRef=feel.type_of(fact),
-            )
-            tested = fact.name in stage.tested or fact.name in stage.upstream
-            null = (
-                not tested
-                or fact.name in self.fallible
-                or (fact.name in table.missing and fact.name in stage.tested)
-            )
-            _text(clause, "inputValues", feel.spell_domain(fact, null))
+            self._input(element, stage, fact)
         last = rules.pop() if rules[-1].otherwise else None
         for place, name in enumerate(table.outputs):
             self._output(element, stage, name, last.outcome[place] if last else None)
@@ -222,6 +215,17 @@ class _Model:
                 _text(row, "outputEntry", feel.spell_constant(self.facts[name], value))
             _text(row, "annotationEntry", remark(rule.id))
         return element
+
+    def _input(self, element: Element, stage: Stage, fact: Fact) -> None:
+        name, path = fact.name, self.paths[fact.name]
+        clause = SubElement(element, "input", label=remark(fact.label or name))
+        expression = idioms.whole(path) if fact.integer else path
+        _text(clause, "inputExpression", expression, typeRef=feel.type_of(fact))
+        if name in stage.tested:
+            null = name in stage.table.missing
+        else:
+            null = name in self.fallible or name not in stage.upstream
+        _text(clause, "inputValues", feel.spell_domain(fact, null))
 
     def _output(self, element: Element, stage: Stage, name: str, otherwise: Value | None) -> None:
         fact, alone = self.facts[name], not stage.table.outputs[1:]

@@ -59,7 +59,7 @@ def format_named(to: str | None, out: Path | None = None) -> str:
 
 
 def export(base: RuleBase, to: str, options: Options | None = None) -> dict[str, str | bytes]:
-    """The files of an export by their suffixes, the main one first. What `to` cannot express is a `KbcError`."""
+    """The files of an export by suffix, the main one first. What `to` cannot express is a `KbcError`."""
     name, options = format_named(to), options or Options()
     for field in fields(Options)[1:]:
         if field.name not in FORMATS[name].options and getattr(options, field.name) != field.default:
@@ -95,6 +95,10 @@ def write(files: Mapping[str, str | bytes], out: Path, sources: Iterable[Path] =
             f"end the name in {next(iter(files))}",
         )
     read = [source for source in sources if source.exists()]
+    for path in (path for path in paths if path.suffix == ".yaml"):
+        if any(path.resolve().is_relative_to(source.resolve()) for source in read):
+            hint = "export to a place outside its folder"
+            raise KbcError("this file would become part of the knowledge base", Span(str(path)), hint)
     for path in filter(Path.is_file, paths):
         if any(map(path.samefile, read)):
             raise KbcError("the rules are read from this file", Span(str(path)), "export to another name")

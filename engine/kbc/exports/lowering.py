@@ -1,12 +1,12 @@
 """A rule base as a plain program, which each back end only has to spell.
 
-Eleven hit policies become four ways to combine rows, and all that needs analysis is worked out here. A back end:
+Eleven hit policies become four ways to combine rows, and all analysis is done here. A back end:
 
 1. reads each input, and answers `invalid` if one is outside its domain;
-2. runs the stages in order. One ends in `needs` if a fact that it tests is absent, or comes from such a stage;
+2. runs the stages in order. One ends in `needs` if a fact that it tests is absent, or its stage did;
 3. gives the outputs of a stage that did not decide no value, which no condition admits;
-4. where a stage reads such an output, also tries each of its `stand_ins`. Unless all trials end alike, the stage
-   inherits `conflict` if varying only the outputs of conflicts changes the ending, and otherwise `no_rule`;
+4. where a stage reads such an output, also tries each of its `stand_ins`. Unless all trials end alike, the
+   stage inherits `conflict` if varying only the outputs of conflicts changes the ending, or else `no_rule`;
 5. answers the worst status of the final stages, and only then fills in the `undecided:` values.
 """
 
@@ -36,7 +36,7 @@ Mode: TypeAlias = Literal["first", "agree", "list", "sum"]
 """The first row that applies; all that do, which must agree; all of them as a list; or their sum."""
 
 _PROOF_WORK = 20_000
-"""What may be spent on proving that a table always decides. Without the proof, its readers allow for failure."""
+"""For proving that a table always decides. Without the proof, its readers allow for failure."""
 
 
 class Row(NamedTuple):
@@ -66,7 +66,7 @@ class Stage:
     upstream: Mapping[str, int]
     """The outputs that it tests, each with the place of the stage that gives it."""
     stand_ins: Mapping[str, tuple[Value, ...]]
-    """For those whose stage may fail on complete input: one of each kind of value that the rows tell apart."""
+    """For those whose stage is fallible: one of each kind of value that the rows tell apart."""
     final: bool
     fallible: bool
     """Whether a later table reads it, and it may fail on complete input."""
@@ -113,7 +113,7 @@ def lower(base: RuleBase) -> Program:
 
 
 def comparisons(fact: Fact, cell: Cell) -> list[list[tuple[str, Value]]]:
-    """The intervals of a cell as an OR of ANDs of `=`, `<`, `<=`, `>` and `>=`, for a value in the fact's range."""
+    """A cell's intervals as an OR of ANDs of `=`, `<`, `<=`, `>` and `>=`, for a value that is in range."""
     alternatives: list[list[tuple[str, Value]]] = []
     for interval in cell.intervals:
         lower, upper = bounds(fact, interval)
@@ -249,7 +249,8 @@ def _overlaps(matcher: Matcher) -> tuple[bool, bool]:
 
 
 def _stand_ins(chain: Chain, matcher: Matcher, name: str) -> tuple[Value, ...]:
-    lookup, kinds = matcher.lookups[name], {}
+    lookup = matcher.lookups[name]
+    kinds: dict[int, int] = {}
     for atom in range(chain.space.axes[name].size):
         kinds.setdefault(lookup.rows[atom], atom)
     return tuple(_example(chain, name, 1 << atom) for rows, atom in kinds.items() if rows != lookup.free)

@@ -90,7 +90,7 @@ def _table(base: RuleBase, table: Table) -> Iterator[str]:
     if table.evidence:
         said.append(f"The rules are induced from {table.evidence.count:,} cases.")
     yield _plain(" ".join(said))
-    rules, (heading, *rows) = grid(base.facts, table)
+    rules, (heading, *rows) = grid(base, table)
     lines = [
         [
             "rule",

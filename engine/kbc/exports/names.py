@@ -11,7 +11,7 @@ _REMARK = 200
 
 
 class Namespace:
-    """Hands out names that differ from each other, and from the reserved ones, as the target compares them."""
+    """Hands out names that differ from each other and from those reserved, as `key` compares them."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Namespace:
 
 
 def ascii_word(text: str, otherwise: str) -> str:
-    """Letters, digits and single underscores. Other scripts are spelled by code point, so that a name is stable."""
+    """Letters, digits and single underscores. Other scripts are spelled by code point."""
     plain = "".join(
         char for char in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(char)
     )

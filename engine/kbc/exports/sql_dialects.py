@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from kbc.exports.lowering import Input, range_of
+from kbc.exports.names import Namespace
 from kbc.model.facts import Fact
 from kbc.model.values import NO_VALUE, NUMBER, Value, tidy_number
 from kbc_grammar.diagnostics import KbcError
@@ -34,6 +35,8 @@ class Dialect:
     is_truth: str
     fence: str
     """Keeps the planner from copying a step's expressions into each place that reads them."""
+    namespace: Callable[[], Namespace]
+    """Which names of columns it keeps, and tells apart."""
 
     def string(self, text: str) -> str:
         if "\0" in text:
@@ -46,38 +49,48 @@ class Dialect:
         return exp.to_identifier(name, quoted=True).sql(self.name)
 
     def literal(self, fact: Fact, value: Value | None) -> str:
-        """A date is text until the last step. An exponent keeps a long number from being read as a decimal."""
+        """A date is text until the last step. An exponent keeps a long number from being a decimal."""
         plain = None if value is None else fact.external(value)
         if plain is None or isinstance(plain, str):
             return "NULL" if plain is None else self.string(plain)
         digits = repr(tidy_number(plain))
         return digits + "e0" * (len(digits) > 15 and "e" not in digits)
 
+    def typed(self, fact: Fact, value: Value) -> str:
+        """A literal for a result, which is never a decimal."""
+        literal = self.literal(fact, value)
+        return f"CAST({literal} AS DOUBLE PRECISION)" if isinstance(value, float) else literal
+
     def value(self, given: Input, column: str) -> str:
         """The fact in `column`; NULL if that is blank, or nothing that the fact can be."""
         fact, text = given.fact, self.text.format(x=column)
-        folded = dict(given.folded)
-        if fact.numeric:  # A level that is named like a number could be either.
-            other = self.number.format(x=column, text=text, number=NUMBER.pattern)
-            folded |= {key: None for key in folded if NUMBER.fullmatch(key)}
-        else:
-            other = text if fact.open else "NULL"
-            folded |= {f"{key}.0": value for key, value in folded.items() if key.lstrip("-").isdigit()}
+        spellings = given.spellings.items()
+        words = {name: value for name, value in spellings if name != value and name not in given.folded}
+
+        def named(folded: Mapping[str, Value | None], other: str) -> str:
+            return self._mapped(fact, text, words, self._mapped(fact, f"LOWER(TRIM({text}))", folded, other))
+
+        if not fact.numeric:
+            whole = {f"{key}.0": value for key, value in given.folded.items() if key.lstrip("-").isdigit()}
+            folded = {**dict.fromkeys(NO_VALUE if fact.open else ()), **whole, **given.folded}
+            branches = [(self._among(text, fact.values), text)] if fact.values else []
+            for truth, value in given.truths.items():
+                if value is None or value in fact.values:
+                    spelled = self._among(text, [str(truth).lower(), str(+truth)])
+                    branches.append(
+                        (f"{self.is_truth.format(x=column)} AND {spelled}", self.literal(fact, value))
+                    )
+            return case(branches, named(folded, text if fact.open else "NULL"))
         if fact.kind == "date":
             day = f"REPLACE(TRIM({text}), ' 00:00:00', '')"
-            other = case([(self.is_date.format(text=day, day=_DAY), day)])
-        loose = (dict.fromkeys(NO_VALUE) if fact.open else {}) | folded
-        other = self._mapped(fact, f"LOWER(TRIM({text}))", loose, other)
-        truths = {
-            spelled: value
-            for truth, value in given.truths.items()
-            for spelled in (str(truth).lower(), str(+truth))
-        }
-        if any(value is None or not fact.cell(value).other for value in truths.values()):
-            other = case([(self.is_truth.format(x=column), self._mapped(fact, text, truths, "NULL"))], other)
-        words = {name: value for name, value in given.spellings.items() if name not in (value, *loose)}
-        other = self._mapped(fact, text, words, other)
-        return case([(self._among(text, fact.values), text)] if fact.values else [], other)
+            plain = case([(self.is_date.format(text=day, day=_DAY), day)])
+        else:
+            plain = self.number.format(x=column, text=text, number=NUMBER.pattern)
+        if any(map(NUMBER.fullmatch, given.folded)):  # A level that is named like a number could be either.
+            return named(
+                {key: None if NUMBER.fullmatch(key) else v for key, v in given.folded.items()}, plain
+            )
+        return plain if (level := named(given.folded, "NULL")) == "NULL" else f"COALESCE({plain}, {level})"
 
     def valid(self, fact: Fact, value: str, column: str) -> str:
         """Whether `column`, which was read as `value`, holds a value of the fact or a blank."""
@@ -107,15 +120,18 @@ DIALECTS = {
         is_date="DATE({text}, '+0 days') = {text}",
         is_truth="TYPEOF({x}) = 'integer'",
         fence="LIMIT -1 OFFSET 0",
+        namespace=lambda: Namespace(["true", "false"], str.lower),
     ),
     "duckdb": Dialect(
         "duckdb",
         text='CAST({x} AS TEXT) COLLATE "C"',
-        number="CASE WHEN TYPEOF({x}) IN ('DOUBLE', 'INTEGER', 'BIGINT') THEN NULLIF(TRY_CAST({x} AS DOUBLE), 'nan') "
+        number="CASE WHEN TYPEOF({x}) IN ('DOUBLE', 'INTEGER', 'BIGINT') "
+        "THEN NULLIF(TRY_CAST({x} AS DOUBLE), 'nan') "
         "WHEN REGEXP_FULL_MATCH(TRIM({text}), '{number}') THEN TRY_CAST({text} AS DOUBLE) END",
         is_date="REGEXP_FULL_MATCH({text}, '{day}')",
         is_truth="TYPEOF({x}) = 'BOOLEAN'",
-        fence="",
+        fence="OFFSET 0",
+        namespace=lambda: Namespace(key=str.lower),
     ),
     "postgresql": Dialect(
         "postgres",
@@ -124,6 +140,7 @@ DIALECTS = {
         is_date="{text} ~ '^({day})$'",
         is_truth="CAST(PG_TYPEOF({x}) AS TEXT) = 'boolean'",
         fence="OFFSET 0",
+        namespace=lambda: Namespace(most=63),
     ),
 }
 

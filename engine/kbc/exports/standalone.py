@@ -1,8 +1,8 @@
 """Call `decide({"fact": value, ...})`. It needs nothing beyond Python 3.9, and threads may share it.
 
-A value is given as in kbc: text, a number, a truth value or a date. None, NaN, "" and "?" are blanks. The status
-is `decided`, `needs`, `no_rule`, `conflict` or `invalid`. No absent fact is guessed: a table that tests one ends
-in `needs`. The rules stand at the end of this file.
+A value is given as in kbc: text, a number, a truth value or a date. None, NaN, "" and "?" are blanks.
+The status is `decided`, `needs`, `no_rule`, `conflict` or `invalid`. No absent fact is guessed: a table that
+tests one ends in `needs`. The rules stand at the end of an exported file.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ def _text(given: Any) -> str:
             if str(given)[10:19] in ("", " 00:00:00") and "." not in str(given)
             else str(given)
         )
-    if isinstance(given, numbers.Integral):
+    if isinstance(given, numbers.Integral) and math.isfinite(given):
         return str(given)
     if isinstance(given, numbers.Real) or kind == "Decimal":
         number = float(str(given) if kind in ("float32", "float16") else given)
@@ -85,13 +85,11 @@ class Fact:
     ) -> None:
         self.names, self.folded, self.truths = names, folded, truths
         self.kind, self.low, self.high = kind, low, high
-        self.plain = {"number": (int, float), "integer": (int,)}.get(kind, ())
+        exact = max(low, -(2.0**53)), min(high, 2.0**53)
+        self.plain = dict.fromkeys({"number": (int, float), "integer": (int,)}.get(kind, ()), exact)
+        """For each type of number that needs no reading, the range in which it does not."""
 
     def read(self, given: Any) -> Any:
-        if type(given) in self.plain and self.low <= given <= self.high and abs(given) < 2**53:
-            return given
-        if type(given) is str and given in self.names:
-            return self.names[given]
         if type(given).__name__ == "bool":
             return self.truths[given]
         if isinstance(given, (list, tuple, set, frozenset)) and given:
@@ -101,9 +99,9 @@ class Fact:
         key = folded = _folded(text)
         if _NUMBER.fullmatch(folded) and not _CODE.match(folded) and math.isfinite(float(folded)):
             key = _number_text(float(folded))
-        if isinstance(given, str) or (text and self.kind in ("symbol", "open")):
-            if text in self.names or key in self.folded:
-                return self.names[text] if text in self.names else self.folded[key]
+        may_name = isinstance(given, str) or (text and self.kind in ("symbol", "open"))
+        if may_name and (text in self.names or key in self.folded):
+            return self.names[text] if text in self.names else self.folded[key]
         if folded in ("", "?", "missing"):
             return BLANK
         return OTHER if self.kind == "open" else self._number(folded)
@@ -137,10 +135,10 @@ class _Column:
 
 
 class Table:
-    """Each row is what it gives, then its boxes. A box has for each fact the symbols and `(low, below)` it admits.
+    """Each row is what it gives, then its boxes: for each fact, the symbols and `(low, below)` admitted.
 
-    `mode` says how rows that apply combine: the `first`, all of which must `agree`, as a `list`, or as a `sum`
-    over `scale`. `outputs` has each output's values, `stand_ins` those to try for an output that is undecided.
+    `mode` says how rows that apply combine: the `first`, all of which must `agree`, as a `list`, or as a
+    `sum` over `scale`. `outputs` has each output's values, and `stand_ins` those to try for an undecided one.
     """
 
     def __init__(
@@ -179,25 +177,23 @@ class Table:
             self.alike[gives] |= 1 << bit
 
     def ending(self, facts: Mapping[str, Any], failures: Mapping[str, int]) -> tuple[int, Any]:
-        """The status, and what the table gives. Outputs in `failures` cannot matter, or else it inherits theirs."""
-        plain = self._apply(facts)
-        failed = (
-            [name for name in self.stand_ins if name in failures] if failures and plain[0] != NEEDS else ()
-        )
+        """Like `apply` if the outputs in `failures` cannot matter. If they can, their status is inherited."""
+        plain = self.apply(facts)
+        failed = [name for name in self.stand_ins if name in failures] if plain[0] != NEEDS else ()
         if not failed:
             return plain
         clashed = {name: NOTHING for name in failed if failures[name] == CONFLICT}
         ending = plain
         for values in product(*([NOTHING, *self.stand_ins[name]] for name in failed)):
             trial = {**facts, **dict(zip(failed, values))}  # noqa: B905
-            found = self._apply(trial)
-            if clashed and found != self._apply({**trial, **clashed}):
+            found = self.apply(trial)
+            if clashed and found != self.apply({**trial, **clashed}):
                 return CONFLICT, None
             if found != plain:
                 ending = NO_RULE, None
         return ending
 
-    def _apply(self, facts: Mapping[str, Any]) -> tuple[int, Any]:
+    def apply(self, facts: Mapping[str, Any]) -> tuple[int, Any]:
         matched = self.everything
         for name, column in self.columns:
             value = facts.get(name, LOOSE)
@@ -247,18 +243,25 @@ def run(inputs: Mapping[str, Fact], tables: Sequence[Table], given: Mapping[str,
     facts, invalid = {}, []
     for name, value in given.items():
         try:
-            facts[name] = inputs[name].read(value)
+            fact, kind = inputs[name], type(value)
+            if kind is str and value in fact.names:
+                facts[name] = fact.names[value]
+            elif (span := fact.plain.get(kind)) and span[0] <= value <= span[1]:
+                facts[name] = value
+            else:
+                facts[name] = fact.read(value)
         except (KeyError, ValueError, OverflowError):
             invalid.append(name)
     if invalid:
         return Answer(
             "invalid", {name: v for table in tables for name, v in table.undecided.items()}, tuple(invalid)
         )
-    worst, absent = DECIDED, list[str]()
+    worst = DECIDED
+    absent: list[str] = []
     values: dict[str, Any] = {}
     failures: dict[str, int] = {}
     for table in tables:
-        status, gives = table.ending(facts, failures)
+        status, gives = table.ending(facts, failures) if failures else table.apply(facts)
         if status == DECIDED:
             table.hand_out(gives, facts, values)
             continue

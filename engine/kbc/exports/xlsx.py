@@ -50,7 +50,7 @@ def _sheet_name(name: str) -> str:
 
 def _fill(book: Any, sheet: Any, base: RuleBase, table: Table) -> None:
     """Every cell is text, and stays text when it is edited: `= 5` is no formula, and `010` no number."""
-    rows, inputs = grid(base.facts, table)[1], len(table.inputs)
+    rows, inputs = grid(base, table)[1], len(table.inputs)
     text = {"num_format": "@", "quote_prefix": True}
     plain, title = book.add_format(text), book.add_format(text | {"bold": True})
     tested, decided = (

@@ -19,7 +19,7 @@ _PLAIN = re.compile(r"\w[\w./<,-]*( [\w./<,-]+)*")
 _WIDEST_PADDING = 60
 
 
-def row_rules(facts: Mapping[str, Fact], table: Table) -> list[Rule]:
+def row_rules(base: RuleBase, table: Table) -> list[Rule]:
     """The table's rules with one box each, as the rows of a grid. A rule keeps its id in all its rows.
 
     Where every row that applies adds to the result, the rows of one rule do not overlap.
@@ -28,20 +28,24 @@ def row_rules(facts: Mapping[str, Fact], table: Table) -> list[Rule]:
     for rule in table.rules:
         boxes = [box for box in rule.boxes if all(box.values())]
         if table.hit.lists or table.hit in (Hit.SUM, Hit.COUNT):
-            boxes = _apart(facts, table, boxes)
+            boxes = _apart(base, table, boxes)
         rows += [replace(rule, boxes=(box,)) for box in boxes]
     if rows and rows[0].otherwise:
         return [replace(rows[0], otherwise=False)]
     return [row for row in rows if table.inputs or not row.otherwise]
 
 
-def _apart(facts: Mapping[str, Fact], table: Table, boxes: Sequence[Conditions]) -> list[Conditions]:
+def _apart(base: RuleBase, table: Table, boxes: Sequence[Conditions]) -> list[Conditions]:
+    """Inputs are cut first: a row with a condition on an output does not apply where that is undecided."""
+    facts, decided = base.facts, base.producers.keys()
+    boxes = sorted(boxes, key=lambda box: len(decided & box.keys()))
+
     def outside(box: Conditions, other: Conditions) -> Iterator[Conditions]:
         whole = {name: facts[name].domain | Cell(missing=name in table.missing) for name in other}
         if not all(box.get(name, whole[name]) & cell for name, cell in other.items()):
             yield box
             return
-        for name, cell in other.items():
+        for name, cell in sorted(other.items(), key=lambda pair: pair[0] in decided):
             if rest := box.get(name, whole[name]) - cell:
                 yield {**box, name: rest}
                 box = {**box, name: box.get(name, whole[name]) & cell}
@@ -59,9 +63,9 @@ def _apart(facts: Mapping[str, Fact], table: Table, boxes: Sequence[Conditions])
     return apart
 
 
-def grid(facts: Mapping[str, Fact], table: Table) -> tuple[list[Rule], list[list[str]]]:
+def grid(base: RuleBase, table: Table) -> tuple[list[Rule], list[list[str]]]:
     """A policy grid that decides as `table` does: the rule of each row, and the cells under their heading."""
-    rules = row_rules(facts, table)
+    facts, rules = base.facts, row_rules(base, table)
     rows = [_row(facts, table, rule) for rule in rules]
     for place, name in enumerate(table.inputs):
         cells = [rule.boxes[0].get(name) for rule in rules if not rule.otherwise]
@@ -103,8 +107,8 @@ def knowledge_text(
 ) -> str:
     """The facts and tables of `base` as YAML.
 
-    `remarks` holds a comment for a table's name or a rule's id, and for the whole under "". `rules_at` holds the
-    keys that say where a table's rules are; a table that it leaves out gets its grid.
+    `remarks` holds a comment for a table's name or a rule's id, and for the whole under "". `rules_at` holds
+    the keys that say where a table's rules are; a table that it leaves out gets its grid.
     """
     lines = [*yaml_comment(remarks.get("", "")), "format: 1", "", "facts:"]
     for fact in base.facts.values():
@@ -132,7 +136,7 @@ def _table(
         lines += _mapping("undecided", values)
     if place:
         return lines + [f"{key}: {yaml_scalar(text)}" for key, text in place.items()]
-    rules, cells = grid(base.facts, table)
+    rules, cells = grid(base, table)
     heading, *rows = piped(cells)
     notes = (" ".join(printable(remarks.get(rule.id, "")).replace("|", "/").split()) for rule in rules)
     rows = [f"{row}  # {note}" if note else row for row, note in zip(rows, notes, strict=True)]
