@@ -1,7 +1,7 @@
 """Kernels that search for the list with the shortest description: its rules, and the cases it gets wrong.
 
-To name `e` wrong cases among `n` takes about `e * log2(n * 2.718 / e)` bits, and their outcomes some more. An
-error is so cheap in a noisy table and dear in a clean one, and one setting serves both.
+To name `e` wrong cases among `n` takes `n` times the entropy of `e / n` in bits, and their outcomes some more.
+An error is thus cheap in a noisy table and dear in a clean one, and one setting serves both.
 """
 
 from __future__ import annotations
@@ -17,11 +17,16 @@ from kbc.pruning.bins import Bits, Grid
 from kbc.pruning.boxes import ONE, Bench, chance, grow, mark, price, trim, weigh
 from kbc.pruning.matching import Flags
 
+_RULE, _OUTCOME = 1.6, 0.4
+"""In bits: a rule, and each halving of the outcomes to name its own."""
+_MOST_RATE = 0.6
+"""The most cases that a bit is worth in fitting a rule. Else none would start where the list only guesses."""
 _ZEAL, _STRICTNESS, _GROWING_RATE = 3.0, 3.0, 0.4
 _TRIES = 2
 """Rules grown for each place of a first list; three times as many while none gains."""
 # The chances that shape a random change. The result hardly depends on them.
-_INSERT, _NEW_ELSE, _ANEW, _DROP, _WIDE, _NEAR, _LEAVE, _SHARE = 0.25, 0.03, 0.4, 0.3, 0.3, 0.5, 0.2, 0.5
+_INSERT, _NEW_ELSE, _MERGE, _ANEW, _DROP = 0.25, 0.03, 0.15, 0.4, 0.3
+_NEAR, _WIDE, _SHARE, _LEAVE = 0.5, 0.3, 0.5, 0.2
 
 
 class Draft(NamedTuple):
@@ -45,13 +50,15 @@ class Draft(NamedTuple):
     fee: float
     """The bits that a new rule costs beyond its conditions."""
     fine: float
-    """The bits that an error costs beyond naming its case."""
+    """The bits that name the true outcome of a wrong case."""
+    guessing: float
+    """The share of errors in a blind guess. A list that makes more is not told more cheaply for it."""
 
 
 def new_draft(grid: Grid, most: int) -> Draft:
     """An empty list with room for `most` rules."""
     words = len(grid.weights)
-    outcomes = int(np.count_nonzero(grid.classes[:-1].any(axis=1)))
+    outcomes = max(int(np.count_nonzero(grid.classes[:-1].any(axis=1))), 2)
     return Draft(
         np.zeros((most, len(grid.bins)), np.bool_),
         np.empty((most, len(grid.toggles)), np.bool_),
@@ -64,8 +71,9 @@ def new_draft(grid: Grid, most: int) -> Draft:
         np.empty((most + 1, words), np.uint64),
         np.empty((most + 1, words), np.uint64),
         grid.classes[-1].copy(),
-        1.6 + 0.4 * math.log2(outcomes),
-        0.4 + 0.8 * math.log2(max(outcomes - 1, 1)),
+        _RULE + _OUTCOME * math.log2(outcomes),
+        math.log2(outcomes - 1),
+        1 - 1 / outcomes,
     )
 
 
@@ -155,27 +163,31 @@ def _stake(grid: Grid, bench: Bench, draft: Draft, place: int, label: int, greed
 @inlined
 def _rate(draft: Draft, total: float, wrong: float) -> float:
     """The cases that one bit is worth: the slope of `_length`, inverted."""
-    return 1 / (math.log2((total + 1) / (wrong + 1)) + draft.fine)
+    share = min((wrong + 1) / (total + 2), draft.guessing)
+    return 1 / max(math.log2((1 - share) / share) + draft.fine, 1e-9)
 
 
 @inlined
 def _length(draft: Draft, total: float, wrong: float) -> float:
-    bits = (wrong + 1) * (math.log2((total + 1) * math.e / (wrong + 1)) + draft.fine)
+    share = min((wrong + 1) / (total + 2), draft.guessing)
+    bits = (total + 2) * (share * (draft.fine - math.log2(share)) - (1 - share) * math.log2(1 - share))
     for place in range(draft.trial[0]):
         bits += draft.prices[draft.trial[2 + place]]
     return bits
 
 
 @lean
-def _sweep(grid: Grid, draft: Draft, rate: float) -> float:
+def _sweep(grid: Grid, draft: Draft, total: float) -> float:
     """Drop the rules that do not pay for themselves, and return the weight of the cases then wrong."""
     trial = draft.trial
     wrong = _trace(grid, draft)
+    rate = _rate(draft, total, wrong)
     for place in range(trial[0] - 1, -1, -1):
         slot = trial[2 + place]
         if _gain(grid, draft, slot, place, place + 1) <= rate * draft.prices[slot]:
             _remove(trial, place)
             wrong = _trace(grid, draft)
+            rate = _rate(draft, total, wrong)
     return wrong
 
 
@@ -202,7 +214,7 @@ def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) ->
         slot, best, losses = order[0], 0.0, 0.0
         order[1] = _commonest(grid, left) if spared < 0 else spared
         wrong = weigh(grid.weights, left, left) - weigh(grid.weights, left, classes[order[1]])
-        rate = _rate(draft, total, (lost + wrong) / 2)
+        rate = min(_rate(draft, total, (lost + wrong) / 2), _MOST_RATE)
         for attempt in range(3 * _TRIES):
             if wrong == 0 or (best > 0 and attempt >= _TRIES):
                 break
@@ -229,17 +241,50 @@ def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) ->
     order[1] = _commonest(grid, left)
 
 
+@inlined
+def _unsettle(bench: Bench, draft: Draft) -> tuple[int, int]:
+    """Mostly, take a random rule out of the trial. Return its place, and its slot if it is to be redone."""
+    trial, state = draft.trial, bench.state
+    place = int(chance(state) * trial[0])
+    if trial[0] == 0 or chance(state) <= _INSERT:
+        return place, -1
+    old = trial[2 + place]
+    _remove(trial, place)
+    if chance(state) < _NEW_ELSE:
+        trial[1] = draft.labels[old]
+        return place, -1
+    if place and chance(state) < _MERGE:  # One more condition may do the work of an earlier rule.
+        place -= 1
+        _remove(trial, place - int(chance(state) ** 3 * (place + 1)))
+    return place, old
+
+
+@inlined
+def _insert(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
+    """Put the rule in hand where it gains most, and mostly trim it for that place."""
+    trial, label, best, place = draft.trial, draft.labels[slot], -math.inf, 0
+    for other in range(trial[0] + 1):
+        gain = _gain(grid, draft, slot, other, other) + chance(bench.state) / 2
+        if gain > best:
+            best, place = gain, other
+    if chance(bench.state) > _LEAVE:
+        _stake(grid, bench, draft, place, label, np.bool_(False), np.bool_(False))
+        trim(grid, bench, 1.0, rate)
+        _store(grid, bench, draft, slot, label)
+    if draft.prices[slot] == draft.fee:  # With no condition left, it is an ELSE.
+        trial[0], trial[1] = place, label
+        return
+    for later in range(trial[0], place, -1):
+        trial[2 + later] = trial[1 + later]
+    trial[2 + place] = slot
+    trial[0] += 1
+
+
 @lean
-def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
-    """Change the trial at random: add a rule for a case that it gets wrong, or take one out and fit it anew."""
-    trial, state, tested = draft.trial, bench.state, bench.tested
-    place, old = int(chance(state) * trial[0]), -1
-    if trial[0] and chance(state) > _INSERT:
-        old = trial[2 + place]
-        _remove(trial, place)
-        if chance(state) < _NEW_ELSE:
-            trial[1] = draft.labels[old]
-            old = -1
+def _change(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
+    """Change the trial at random: fit a rule to a case that is wrong, perhaps after taking a rule out."""
+    state, tested = bench.state, bench.tested
+    place, old = _unsettle(bench, draft)
     _trace(grid, draft)
     for w in range(len(bench.inside)):
         bench.inside[w] = draft.focus[w] & ~draft.right[0, w]
@@ -251,7 +296,7 @@ def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> No
     label, anew = np.int64(grid.labels[seed]), old < 0 or chance(state) < _ANEW
     if old < 0 or chance(state) < _NEAR:
         place = 0
-        while place < trial[0] and draft.reaching[place + 1, seed // 64] >> np.uint64(seed % 64) & ONE:
+        while place < draft.trial[0] and draft.reaching[place + 1, seed // 64] >> np.uint64(seed % 64) & ONE:
             place += 1
         if chance(state) > _NEAR:
             place = int(chance(state) * (place + 1))
@@ -266,22 +311,7 @@ def _refit(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> No
     grow(grid, bench, seed, 1 + _ZEAL * chance(state), strictness, _GROWING_RATE * rate, _SHARE)
     trim(grid, bench, strictness, rate * chance(state))
     _store(grid, bench, draft, slot, label)
-    best = -math.inf
-    for other in range(trial[0] + 1):
-        gain = _gain(grid, draft, slot, other, other) + chance(state) / 2
-        if gain > best:
-            best, place = gain, other
-    if chance(state) > _LEAVE:
-        _stake(grid, bench, draft, place, label, np.bool_(False), np.bool_(False))
-        trim(grid, bench, 1.0, rate)
-        _store(grid, bench, draft, slot, label)
-    if draft.prices[slot] == draft.fee:  # With no condition left, it is an ELSE.
-        trial[0], trial[1] = place, label
-        return
-    for later in range(trial[0], place, -1):
-        trial[2 + later] = trial[1 + later]
-    trial[2 + place] = slot
-    trial[0] += 1
+    _insert(grid, bench, draft, slot, rate)
 
 
 @lean
@@ -290,7 +320,7 @@ def anneal(grid: Grid, bench: Bench, draft: Draft, moves: int, heat: float, budg
     order, trial, taken = draft.order, draft.trial, draft.taken
     total = weigh(grid.weights, grid.classes[-1], grid.classes[-1])
     _copy(order, trial)
-    wrong = _sweep(grid, draft, _rate(draft, total, _trace(grid, draft)))
+    wrong = _sweep(grid, draft, total)
     length = _length(draft, total, wrong)
     _copy(trial, order)
     for _ in range(moves):
@@ -305,9 +335,8 @@ def anneal(grid: Grid, bench: Bench, draft: Draft, moves: int, heat: float, budg
         while taken[free]:
             free += 1
         _copy(order, trial)
-        rate = _rate(draft, total, wrong)
-        _refit(grid, bench, draft, free, rate)
-        errors = _sweep(grid, draft, rate)
+        _change(grid, bench, draft, free, min(_rate(draft, total, wrong), _MOST_RATE))
+        errors = _sweep(grid, draft, total)
         bits = _length(draft, total, errors)
         if bits <= length - heat * math.log(chance(bench.state)):
             length, wrong = bits, errors

@@ -19,7 +19,7 @@ RUN, FEW, MANY = range(3)
 """What a condition admits: a run of bins; any of them; or any, where listing most would be unreadable."""
 
 # In bits: a condition, each halving of the facts, and for a bound or a value each halving of its choices.
-_CONDITION, _FACT, _BOUND, _VALUE = 1.6, 0.8, 0.4, 0.6
+_CONDITION, _FACT, _BOUND, _VALUE = 1.6, 0.8, 0.8, 0.6
 _BINS = (24, 128)
 _FEW_SYMBOLS = 16
 _MOST_SYMBOLS = 2_000
@@ -56,6 +56,8 @@ class Binned:
     """For each of the grid's facts, by its column, the bin of each atom, counted from the fact's first."""
     rows: Counts
     """The case that each of the grid's rows stands for."""
+    coarse: frozenset[int]
+    """The columns in which a bin holds several numbers."""
 
     def pack(self, chosen: Flags) -> Bits:
         """Some of the cases as a bitset."""
@@ -77,14 +79,17 @@ class Binned:
             if f in atoms:
                 start, stop = grid.starts[place : place + 2]
                 tested[place] = True
-                admitted[start:stop] = np.isin(np.arange(stop - start), lookup[atoms[f]])
+                admitted[start:stop] = np.bincount(lookup[atoms[f]], minlength=stop - start)[: stop - start]
                 admitted[grid.ends[place] : stop] &= grid.kinds[place] == RUN
 
 
-def bin_cases(cases: Cases, facts: Sequence[int]) -> Binned:
-    """The grid of some facts. It is the same for any order of rows, and for repeats as for weights."""
+def bin_cases(cases: Cases, facts: Sequence[int], boxes: Sequence[Atoms] = ()) -> Binned:
+    """The grid of some facts, with an edge at each bound of `boxes`.
+
+    It is the same for any order of rows, and for repeats as for weights.
+    """
     rows, weights = _distinct(cases, facts)
-    found = {f: _binning(cases, f) for f in facts}
+    found = {f: _binning(cases, f, [box[f] for box in boxes if f in box]) for f in facts}
     facts = [f for f in facts if found[f].size > 1]
     binnings = [found[f] for f in facts]
     starts = np.cumsum([0, *(binning.size for binning in binnings)])
@@ -103,13 +108,15 @@ def bin_cases(cases: Cases, facts: Sequence[int]) -> Binned:
         starts,
         starts[:-1] + np.array([binning.regular for binning in binnings], np.int64),
         np.array([binning.kind for binning in binnings], np.int64),
-        np.array([(naming, binning.price) for binning in binnings]).reshape(-1, 2),
+        np.array([(max(naming - binning.rebate, 0.5), binning.price) for binning in binnings]).reshape(-1, 2),
         np.bitwise_xor.accumulate(toggles, out=toggles),
         np.vstack([_rows_by_code(labels, len(cases.outcomes)) & everything, everything]),
         labels,
         weights,
     )
-    return Binned(grid, {f: found[f].lookup for f in facts}, rows)
+    return Binned(
+        grid, {f: found[f].lookup for f in facts}, rows, frozenset(f for f in facts if found[f].coarse)
+    )
 
 
 class _Binning(NamedTuple):
@@ -118,16 +125,19 @@ class _Binning(NamedTuple):
     size: int
     kind: int
     price: float
+    rebate: float = 0
+    """A first bound costs half, because it is the narrow intervals that fit noise."""
+    coarse: bool = False
 
 
-def _binning(cases: Cases, f: int) -> _Binning:
+def _binning(cases: Cases, f: int, conditions: Sequence[Flags]) -> _Binning:
     column = cases.columns[f]
     counts = np.bincount(cases.codes[f], cases.weights, column.size).astype(np.float64, copy=False)
     ordered = column.fact.numeric or (column.fact.ordered and not column.fact.open)
-    return _runs(column, counts) if ordered else _symbols(counts)
+    return _runs(column, counts, conditions) if ordered else _symbols(counts)
 
 
-def _runs(column: Column, counts: Numbers) -> _Binning:
+def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags]) -> _Binning:
     """Bins of about equal weight. `cuts.py` later moves each bound to its exact place."""
     real = counts[: column.real]
     most = min(max(math.isqrt(int(real.sum())) // 2, _BINS[0]), _BINS[1])
@@ -137,12 +147,14 @@ def _runs(column: Column, counts: Numbers) -> _Binning:
         weight = real[seen]
         place = (((weight.cumsum() - weight / 2) / weight.sum() + place / len(seen)) * (most / 2)).astype(int)
     first = np.zeros(column.size, np.int32)
-    first[seen[1:][place[1:] != place[:-1]]] = 1
+    kinds = np.array([place, *(admitted[seen] for admitted in conditions)])
+    first[seen[1:][(kinds[:, 1:] != kinds[:, :-1]).any(axis=0)]] = 1
     lookup = first.cumsum(dtype=np.int32)
     regular = int(lookup[-1]) + 1
     lookup[column.real :] = regular
     size = regular + bool(counts[column.real :].any())
-    return _Binning(lookup, regular, size, RUN, _BOUND * math.log2(max(regular, 2)))
+    price = _BOUND * math.log2(max(min(len(seen), most), 2))
+    return _Binning(lookup, regular, size, RUN, price, price / 2, regular < len(seen))
 
 
 def _symbols(counts: Numbers) -> _Binning:

@@ -249,15 +249,12 @@ def grow(
                 facts[count] = fact
                 count += 1
         best, chosen = _tally(grid, bench, count, min(zeal * wins / losses, strictness)) + _TINY, -1
-        pull = 2 * (zeal + 1) * wins + 100
+        pull = 2 * (zeal + 1) * wins + 100  # More than leaving out the seed's bin could gain.
         for index in range(count):
             fact = facts[index]
             gains[grid.bins[fact, seed]] += pull
-            gain = (
-                _best_gain(grid, bench, fact, rate)
-                - pull
-                + (rate * grid.prices[fact, 0] if tested[fact] else 0)
-            )
+            paid = rate * grid.prices[fact, 0] if tested[fact] else 0.0
+            gain = _best_gain(grid, bench, fact, rate) - pull + paid
             if gain > best:
                 best, chosen = gain + _TINY, fact
         if chosen < 0:

@@ -7,13 +7,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kbc.model.cases import Cases, Codes, Column, Counts, Numbers
+from kbc.model.cases import Cases, Codes, Column, Numbers
 from kbc.model.cells import Cell, Interval
+from kbc.model.values import roundest
 from kbc.pruning.matching import Clause, Flags, admitted
 
 
-def written(cases: Cases, clause: Clause, lookups: Mapping[int, Codes], worth: Numbers) -> Clause:
-    """A clause of bins with its conditions. `worth` is what the rule gains by holding each case."""
+def written(
+    cases: Cases, clause: Clause, lookups: Mapping[int, Codes], worth: Numbers, play: float
+) -> Clause:
+    """A clause of bins with its conditions.
+
+    `worth` is what the rule gains by holding each case, and `play` what it may give up for a rounder cut.
+    """
     atoms, cells = dict(clause.atoms), {}
     meeting: dict[int, Flags] = {}
     for f, chosen in clause.atoms.items():
@@ -22,7 +28,7 @@ def written(cases: Cases, clause: Clause, lookups: Mapping[int, Codes], worth: N
             meeting = meeting or {other: atoms[other].take(cases.codes[other]) for other in atoms}
             meeting[f] = worth != 0
             (rows,) = np.logical_and.reduce(list(meeting.values())).nonzero()
-            cell = _run(column, chosen, lookups[f], cases.codes[f][rows], worth[rows])
+            cell = _run(column, chosen, lookups[f], cases.codes[f][rows], worth[rows], play)
             atoms[f] = admitted(column, cell)
             meeting[f] = atoms[f].take(cases.codes[f])
         else:
@@ -32,27 +38,34 @@ def written(cases: Cases, clause: Clause, lookups: Mapping[int, Codes], worth: N
     return Clause(atoms, clause.label, cells)
 
 
-def _run(column: Column, chosen: Flags, lookup: Codes, codes: Codes, worth: Numbers) -> Cell:
+def _run(column: Column, chosen: Flags, lookup: Codes, codes: Codes, worth: Numbers, play: float) -> Cell:
     """The best interval whose ends lie within a bin of those of `chosen`, cut between the cases at stake."""
     (inside,) = chosen[: column.real].nonzero()
     first, last, missing = int(inside[0]), int(inside[-1]), bool(chosen[column.real :].any())
     (atoms,) = np.bincount(codes, minlength=column.size)[: column.real].nonzero()
     bins, sums = lookup[atoms], np.zeros(len(atoms) + 1)
     np.bincount(codes, worth)[atoms].cumsum(out=sums[1:])
-    start, stop = 0, len(atoms)
-    if first > 0:
-        start = _peak(-sums, bins.searchsorted((lookup[first] - 1, lookup[first] + 1)))
-    if last < column.real - 1:
-        stop = _peak(sums, np.maximum(bins.searchsorted((lookup[last], lookup[last] + 2)), start))
-    if start == stop:
-        return Cell(missing=missing)
-    low = column.cut(atoms[start - 1], atoms[start]) if start else -math.inf
-    high = column.cut(atoms[stop - 1], atoms[stop]) if stop < len(atoms) else math.inf
+
+    def bound(side: int, edge: int) -> float:
+        low, high = bins.searchsorted((edge - 1, edge + 1)).tolist()
+        start, stop = (low + place for place in _plateau(side * sums[low : high + 1], play))
+        outermost = {-1: start == 0, 1: stop == len(atoms)}
+        if outermost[side] or outermost[-side]:
+            return math.inf * (side if outermost[side] else -side)
+        if start == stop:
+            return column.cut(atoms[start - 1], atoms[stop])
+        return float(roundest(float(column.highs[atoms[start - 1]]), float(column.lows[atoms[stop]])))
+
+    low = bound(-1, lookup[first]) if first > 0 else -math.inf
+    high = bound(1, lookup[last] + 1) if last < column.real - 1 else math.inf
     return column.fact.between([Interval(low, high)], missing)
 
 
-def _peak(values: Numbers, between: Counts) -> int:
-    """The index of the greatest value between two indices; of equals, the middle one."""
-    window = values[between[0] : between[1] + 1]
-    (peaks,) = (window == window.max()).nonzero()
-    return int(between[0] + peaks[len(peaks) // 2])
+def _plateau(gains: Numbers, play: float) -> tuple[int, int]:
+    """The first and the last index of the stretch around the greatest gain that stays within `play` of it."""
+    peak = int(gains.argmax())
+    (dips,) = (gains < gains[peak] - play).nonzero()
+    after = int(dips.searchsorted(peak))
+    return int(dips[after - 1]) + 1 if after else 0, int(dips[after]) - 1 if after < len(dips) else len(
+        gains
+    ) - 1

@@ -8,6 +8,7 @@ from itertools import count
 
 import numpy as np
 
+from kbc import progress
 from kbc.induction.figures import backing
 from kbc.model.cases import Cases, Codes, Counts
 from kbc.model.rules import Rule, Table
@@ -15,10 +16,12 @@ from kbc.pruning.bins import Binned, bin_cases
 from kbc.pruning.cuts import written
 from kbc.pruning.matching import Clause, Flags, atoms_of, cover, first_match
 from kbc.pruning.points import points_of
-from kbc.pruning.search import fresh_list, repaired_list
+from kbc.pruning.search import Found, polished_list, repaired_list, rough_list
 
-_TIE_BREAK = 1 / 8
+_TIE_BREAK = 1 / 16
 """In placing a cut, what a case counts that the rest of the list gets right, or wrong, anyway."""
+_PLAY, _NOISY = 1.5, 0.1
+"""The cases that a rule may give up for a rounder cut, where a list gets this share of its cases wrong."""
 _DRIFT = (1.1, 20)
 """A repaired list gives way to a fresh one once its description is this many times and bits longer."""
 _NOTICEABLE = 1.01
@@ -37,10 +40,22 @@ def pruned_rules(
     if previous:
         clauses = _updated(cases, points, origins, facts, previous.rules)
     else:
-        binned = bin_cases(points, facts)
-        clauses = _settled(points, fresh_list(binned).clauses, binned)
+        clauses = _fresh(points, facts).clauses
     rules = _with_figures(cases, origins, clauses, _takers(points, clauses))
     return _named(name, rules, previous)
+
+
+def _fresh(points: Cases, facts: Sequence[int]) -> Found:
+    """Halfway through the search, the exact cuts of the list become edges of bins."""
+    with progress.task("Searching for a short list", 3) as advance:
+        binned = bin_cases(points, facts)
+        clauses = rough_list(binned).clauses
+        advance(2)
+        if any(binned.coarse & clause.atoms.keys() for clause in clauses):
+            clauses = _settled(points, clauses, binned)
+            binned = bin_cases(points, facts, [clause.atoms for clause in clauses])
+        found = polished_list(binned, points.codes, clauses)
+        return found._replace(clauses=_settled(points, found.clauses, binned))
 
 
 def _takers(points: Cases, clauses: Sequence[Clause]) -> Codes:
@@ -64,13 +79,14 @@ def _updated(
     kept = _settled(points, clauses, None)
     if len(kept) == len(clauses) and (now <= before).all():
         return kept
-    binned = bin_cases(points, facts)
+    binned = bin_cases(points, facts, boxes)
     worse = now > before if len(kept) == len(clauses) else np.ones(len(clauses), np.bool_)
     found = repaired_list(binned, points.codes, kept, worse[takers])
     changed = any(clause.conditions is None for clause in found.clauses) or len(found.clauses) < len(clauses)
     if changed or now.sum() > _NOTICEABLE * before.sum():
-        fresh = fresh_list(binned)
-        found = fresh if found.length > _DRIFT[0] * fresh.length + _DRIFT[1] else found
+        fresh = _fresh(points, facts)
+        if found.length > _DRIFT[0] * fresh.length + _DRIFT[1]:
+            return fresh.clauses
     return _settled(points, found.clauses, binned)
 
 
@@ -89,12 +105,14 @@ def _settled(points: Cases, clauses: Sequence[Clause], binned: Binned | None) ->
         favoured = clauses[takers.max()].label  # If no case reaches the ELSE, the last rule is one.
         settled = [clauses[last]._replace(label=_commonest(points, takers == last, favoured))]
         right = points.decisions == settled[0].label
+        answers = np.array([clause.label for clause in clauses])[takers]
+        play = _PLAY * min(points.weights @ (answers != points.decisions) / points.weights.sum() / _NOISY, 1)
         for place in reversed(range(last)):
             clause, reaching = clauses[place], takers >= place
             own = points.decisions == clause.label
             if binned and clause.conditions is None:
                 worth = (own * (1 + 2 * _TIE_BREAK) - _TIE_BREAK - right) * (points.weights * reaching)
-                clause = written(points, clause, binned.lookups, worth)
+                clause = written(points, clause, binned.lookups, worth, play)
             inside = cover(points.codes, clause.atoms)
             taken = inside & reaching
             gains = points.weights @ (taken & own) > points.weights @ (taken & right)

@@ -17,7 +17,9 @@ from kbc.pruning.matching import Clause, Flags, cover
 _MOST_RULES = 2_000
 _TRIAL_MOVES, _MOVES, _REPAIR_MOVES = 5, 8, 10
 """For each rule: to compare first lists, at each heat, and to repair a list."""
-_HEATS = (4.0, 3.2, 2.4, 1.6, 0.8, 0.0)
+_HOT, _COOL = (4.0, 3.2, 2.4), (1.6, 0.8, 0.0)
+_MELTING = 150
+"""A list of fewer bits is heated less."""
 _STEPS = (200_000_000, 5_000, 6_000_000_000)
 """The budget: so many steps, so many more for each cell of the table, and at most so many."""
 _MARGIN = 6.0
@@ -31,52 +33,72 @@ class Found(NamedTuple):
     """In bits."""
 
 
-def fresh_list(binned: Binned) -> Found:
-    """The shortest description that the search finds from nothing."""
-    grid, bench, budget = binned.grid, new_bench(binned.grid), _budget(binned)
+def rough_list(binned: Binned) -> Found:
+    """The best of a few first lists, annealed for as long as it is hot."""
+    grid, bench, budget = binned.grid, new_bench(binned.grid), _budget(binned) * 2 // 3
     start, improve = jit.choose(conquer, _work(binned)), jit.choose(anneal, _work(binned))
     sizes = np.bitwise_count(grid.classes[:-1]) @ grid.weights
-    spared = [-1, *np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 2)].tolist()]
-    with progress.task("Searching for a short list", len(spared) + len(_HEATS)) as advance:
-        firsts = []
-        for outcome in spared:
-            if firsts and bench.state[1] > budget // 3:
-                break
-            draft = new_draft(grid, min(grid.bins.shape[1], _MOST_RULES))
-            start(grid, bench, draft, outcome, budget)
-            moves = _TRIAL_MOVES * _size(draft)
-            firsts.append((improve(grid, bench, draft, moves, 0.0, _share(bench, budget, 12)), draft))
-            advance(1)
-        length, draft = min(firsts, key=lambda first: first[0])
-        best = Found(_clauses(binned, draft), length)
-        if bench.state[1] > budget or draft.order[0] >= _MOST_RULES - 2:
-            progress.note("the search for a short list ended at its budget, so a better list may exist")
-        for done, heat in enumerate(_HEATS):
-            until = _share(bench, budget, len(_HEATS) - done)
-            length = improve(grid, bench, draft, _MOVES * _size(draft), heat, until)
-            advance(1)
-    return Found(_clauses(binned, draft), length) if length < best.length else best
+    firsts: list[tuple[float, Draft]] = []
+    for spared in (-1, *np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 2)].tolist()):
+        if firsts and bench.state[1] > budget // 3:
+            break
+        draft = new_draft(grid, min(grid.bins.shape[1], _MOST_RULES))
+        start(grid, bench, draft, spared, budget)
+        firsts.append(
+            (improve(grid, bench, draft, _TRIAL_MOVES * _size(draft), 0.0, _share(bench, budget, 8)), draft)
+        )
+    length, draft = min(firsts, key=lambda first: first[0])
+    if bench.state[1] > budget or draft.order[0] >= _MOST_RULES - 2:
+        progress.note("the search for a short list ended at its budget, so a better list may exist")
+    return _annealed(binned, bench, draft, _HOT, budget)
+
+
+def polished_list(binned: Binned, codes: Codes, clauses: Sequence[Clause]) -> Found:
+    """A list annealed until it is cold."""
+    draft = _draft_of(binned, codes, clauses)
+    return _annealed(binned, new_bench(binned.grid), draft, _COOL, _budget(binned) // 3)
 
 
 def repaired_list(binned: Binned, codes: Codes, clauses: Sequence[Clause], focus: Flags) -> Found:
     """The list with new rules for cases in `focus`. An old rule costs nothing, and stays while it gains."""
-    grid, bench, count = binned.grid, new_bench(binned.grid), len(clauses) - 1
-    draft = new_draft(grid, count + min(grid.bins.shape[1], _MOST_RULES))
+    draft = _draft_of(binned, codes, clauses)
+    wary = draft._replace(
+        prices=np.zeros_like(draft.prices), focus=binned.pack(focus), fee=draft.fee + _MARGIN
+    )
+    improve, moves = jit.choose(anneal, _work(binned) / 4), _REPAIR_MOVES * _size(draft)
+    length = improve(binned.grid, new_bench(binned.grid), wary, moves, 0.0, _budget(binned) // 8)
+    found = _clauses(binned, draft)
+    for place, slot in enumerate(_slots(draft)):
+        if wary.prices[slot]:
+            length -= _MARGIN
+        else:
+            found[place] = clauses[slot]
+            length += draft.prices[slot]
+    return Found(found, length)
+
+
+def _annealed(binned: Binned, bench: Bench, draft: Draft, heats: Sequence[float], budget: int) -> Found:
+    improve = jit.choose(anneal, 0)
+    length = improve(binned.grid, bench, draft, 0, 0.0, 0)
+    tempering = min(length / _MELTING, 1.0)
+    for done, heat in enumerate(heats):
+        until = _share(bench, budget, len(heats) - done)
+        length = improve(binned.grid, bench, draft, _MOVES * _size(draft), heat * tempering, until)
+    return Found(_clauses(binned, draft), length)
+
+
+def _draft_of(binned: Binned, codes: Codes, clauses: Sequence[Clause]) -> Draft:
+    grid, count = binned.grid, len(clauses) - 1
+    draft, price_of = (
+        new_draft(grid, count + min(grid.bins.shape[1], _MOST_RULES)),
+        jit.choose(price, _work(binned)),
+    )
     draft.order[: count + 2] = count, clauses[-1].label, *range(count)
     for slot, clause in enumerate(clauses[:-1]):
         binned.approximate(clause.atoms, draft.tested[slot], draft.admitted[slot])
         draft.covers[slot], draft.labels[slot] = binned.pack(cover(codes, clause.atoms)), clause.label
-    wary = draft._replace(focus=binned.pack(focus), fee=draft.fee + _MARGIN)
-    improve = jit.choose(anneal, _work(binned) / 4)
-    length = improve(grid, bench, wary, _REPAIR_MOVES * _size(draft), 0.0, _budget(binned) // 8)
-    found = _clauses(binned, draft)
-    for place, slot in enumerate(_slots(draft)):
-        if draft.prices[slot]:
-            length -= _MARGIN
-        else:
-            found[place] = clauses[slot]
-            length += draft.fee + price(grid, draft.tested[slot], draft.admitted[slot])
-    return Found(found, length)
+        draft.prices[slot] = draft.fee + price_of(grid, draft.tested[slot], draft.admitted[slot])
+    return draft
 
 
 def _slots(draft: Draft) -> list[int]:
