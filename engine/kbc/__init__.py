@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kbc.api import compile, evaluate, load, reducts
+    from kbc.casebook import Casebook
     from kbc.classifier import RuleClassifier as RuleClassifier
     from kbc.editing.adding import add
     from kbc.model.rules import Status
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from kbc_grammar.diagnostics import KbcError
 
 _HOMES = {
+    "Casebook": "kbc.casebook",
     "KbcError": "kbc_grammar.diagnostics",
     "Listener": "kbc.progress",
     "RuleClassifier": "kbc.classifier",
@@ -31,6 +33,7 @@ _HOMES = {
 
 # RuleClassifier is left out, so that `from kbc import *` works without scikit-learn.
 __all__ = [
+    "Casebook",
     "KbcError",
     "Listener",
     "Rules",

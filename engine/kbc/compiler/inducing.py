@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from kbc.compiler.numbering import drafts_of, figured, in_order, next_number, number_of, numbered
 from kbc.induction import lossless
-from kbc.induction.figures import backing, cases_in
-from kbc.induction.rowsets import Draft
-from kbc.model.cases import Cases, Counts
+from kbc.induction.figures import cases_in
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.model.knowledge import CaseTable
-from kbc.model.rules import Outcome, Rule, Table
+from kbc.model.rules import Rule, Table
 from kbc.roughsets.classes import Classes, classes_of
 from kbc.roughsets.reducts import cheapest_reducts, shortest_reducts, unseparated
 from kbc_grammar.diagnostics import KbcError, did_you_mean, listed
@@ -83,12 +82,7 @@ def induce(
     table: CaseTable, classes: Classes, facts: Facts, reduct: Facts, previous: Table | None, afresh: bool
 ) -> Induced:
     """Rules on `facts`, mended from the previous ones unless `afresh`. `reduct` is any short reduct."""
-    earlier = previous.evidence if previous else None
-    next_id = (
-        max([earlier.next_id if earlier else 1, *(number_of(r) + 1 for r in previous.rules)])
-        if previous
-        else 1
-    )
+    next_id = next_number(previous)
     start = None if afresh else previous
     if table.settings.prune:
         return _pruned(table, facts, previous, afresh, next_id)
@@ -97,10 +91,10 @@ def induce(
     if start:
         return _mended(table, classes, facts, reduct, start, next_id)
     found = lossless.fresh_rules(classes, facts, reduct)
-    rules = [rule_of(table.name, table.cases, 0, draft, rows) for draft, rows in found]
+    rules = [figured(table, 0, draft, rows) for draft, rows in found]
     order = {outcome: place for place, outcome in enumerate(table.cases.outcomes)}
     rules.sort(key=lambda rule: (order[rule.outcome], -rule.support))
-    rules, next_id = _numbered(table.name, rules, previous.rules if previous else (), next_id)
+    rules, next_id = numbered(table.name, rules, previous.rules if previous else (), next_id)
     return Induced(in_order(rules, table.cases.outcomes), next_id, len(rules))
 
 
@@ -109,7 +103,7 @@ def _mended(
 ) -> Induced:
     assert previous.evidence
     mended = lossless.mended_rules(classes, facts, drafts_of(previous.rules, table.cases), next_id)
-    rules = [rule_of(table.name, table.cases, number, *found) for number, found in mended.rules.items()]
+    rules = [figured(table, number, *found) for number, found in mended.rules.items()]
     fresh = previous.evidence.fresh_rules
     if drifted(len(rules), fresh) or table.cases.weights.sum() < _SHRUNK * previous.evidence.count:
         fresh = len(lossless.fresh_rules(classes, facts, reduct))
@@ -131,12 +125,12 @@ def _precise(
     ranked = precision.precise_rules(classes, table.settings.precision, facts, earlier)
     rules = [
         replace(
-            rule_of(table.name, cases, found.number, found.draft, cases_in(classes, found.rows)),
+            figured(table, found.number, found.draft, cases_in(classes, found.rows)),
             confidence=found.confidence,
         )
         for found in ranked
     ]
-    rules, next_id = _numbered(table.name, rules, previous.rules if previous else (), next_id)
+    rules, next_id = numbered(table.name, rules, previous.rules if previous else (), next_id)
     outvoted = tuple(cases.lines[precision.outvoted(classes, ranked)[:FINDINGS_KEPT]].tolist())
     return Induced(tuple(rules), next_id, len(rules), outvoted)
 
@@ -147,52 +141,5 @@ def _pruned(table: CaseTable, facts: Facts, previous: Table | None, afresh: bool
     allowed = None if table.settings.reduct is None else facts
     rules = list(pruned_rules(table.name, table.cases, allowed, None if afresh else previous))
     if previous and afresh:
-        rules, _ = _numbered(table.name, (replace(rule, id="") for rule in rules), previous.rules, next_id)
+        rules, _ = numbered(table.name, (replace(rule, id="") for rule in rules), previous.rules, next_id)
     return Induced(tuple(rules), max([next_id, *(number_of(rule) + 1 for rule in rules)]), len(rules))
-
-
-def _numbered(
-    name: str, rules: Iterable[Rule], previous: Iterable[Rule], next_id: int
-) -> tuple[list[Rule], int]:
-    """Give ids to the `rules` that have none, except that a rule that was there before keeps the one it had."""
-
-    def meaning(rule: Rule) -> object:
-        return tuple(frozenset(box.items()) for box in rule.boxes), rule.outcome, rule.otherwise
-
-    known, numbered = {meaning(rule): number_of(rule) for rule in previous}, []
-    for rule in rules:
-        if not (number := number_of(rule) or (known and known.pop(meaning(rule), 0))):
-            number, next_id = next_id, next_id + 1
-        numbered.append(replace(rule, id=f"{name}.{number}"))
-    return numbered, next_id
-
-
-def number_of(rule: Rule) -> int:
-    digits = rule.id.rpartition(".")[2]
-    return int(digits) if digits.isdecimal() else 0
-
-
-def in_order(rules: Iterable[Rule], outcomes: Sequence[Outcome]) -> tuple[Rule, ...]:
-    """Lossless rules by outcome, and then by age, so that an update moves none."""
-    order = {outcome: place for place, outcome in enumerate(outcomes)}
-    return tuple(sorted(rules, key=lambda rule: (order[rule.outcome], number_of(rule))))
-
-
-def drafts_of(rules: Iterable[Rule], cases: Cases) -> dict[int, Draft]:
-    """Rules in the terms of `cases`, by number. Those for an outcome that no case has are left out."""
-    places = {name: place for place, name in enumerate(cases.facts)}
-    codes = {outcome: code for code, outcome in enumerate(cases.outcomes)}
-    return {
-        number_of(rule): Draft(
-            {places[name]: cell for name, cell in rule.boxes[0].items()}, codes[rule.outcome]
-        )
-        for rule in rules
-        if rule.outcome in codes
-    }
-
-
-def rule_of(name: str, cases: Cases, number: int, draft: Draft, rows: Counts) -> Rule:
-    """A draft as a rule, with the figures of the `rows` of `cases` that it decides."""
-    box = {cases.columns[fact].fact.name: draft.premise[fact] for fact in sorted(draft.premise)}
-    support, lines = backing(cases, rows, draft.outcome)
-    return Rule(f"{name}.{number}", (box,), cases.outcomes[draft.outcome], support=support, cases=lines)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kbc import progress
 from kbc.compiler import lineage
 from kbc.compiler.inducing import Induced, choose_facts, drifted, induce
-from kbc.compiler.updates import Findings, Update
+from kbc.compiler.updates import Cause, Findings, Update
 from kbc.model.cases import Cases
 from kbc.model.evidence import Evidence
 from kbc.model.facts import Fact
@@ -30,8 +30,11 @@ class Learned:
     """What became of the previous table, if there was one and its cases have changed."""
 
 
-def learn(table: CaseTable, previous: Table | None = None) -> Learned:
-    """Analyse a table's cases and induce its rules. What still holds of `previous` stays as it is."""
+def learn(table: CaseTable, previous: Table | None = None, causes: Sequence[Cause] = ()) -> Learned:
+    """Analyse a table's cases and induce its rules. What still holds of `previous` stays as it is.
+
+    `causes` are the cases that came or went since then, if the caller knows them.
+    """
     table, levelled = with_levels(table)
     earlier = previous.evidence if previous else None
     if previous and (same := lineage.unchanged(previous, table)):
@@ -56,7 +59,9 @@ def learn(table: CaseTable, previous: Table | None = None) -> Learned:
         found.witnesses,
     )
     _advise(table, learned, induced)
-    update = previous and lineage.update_between(previous, learned, table.cases, induced.misdecided, obstacle)
+    update = previous and lineage.update_between(
+        previous, learned, table.cases, induced.misdecided, obstacle, causes
+    )
     return Learned(learned, levelled, update)
 
 

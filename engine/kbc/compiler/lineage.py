@@ -133,23 +133,34 @@ def outside(previous: Table, facts: Collection[str]) -> str:
 
 
 def update_between(
-    before: Table, after: Table, cases: Cases, misdecided: Sequence[int], recompiled: str
+    before: Table,
+    after: Table,
+    cases: Cases,
+    misdecided: Sequence[int],
+    recompiled: str,
+    causes: Sequence[Cause],
 ) -> Update:
-    """What changed from one table to the next. `misdecided` holds rows of `cases` that the first got wrong."""
+    """What changed from one table to the next.
+
+    Unless the `causes` are known, they are the cases that went, and the `misdecided` rows of `cases`.
+    """
     assert after.evidence
     earlier = before.evidence or after.evidence
     comparable = not _reframed(before, cases)
     changes = changes_between(before.rules, after.rules) if comparable else []
     known = _in_order(earlier.cases, before.inputs, after.inputs) if comparable and _kept(cases) else ()
     if changes and not recompiled:
-        causes = [Cause(cases[row]) for row in misdecided] + _differences(known, cases, before.hit != "agree")
+        causes = causes or [
+            *(Cause(cases[row]) for row in misdecided),
+            *_differences(known, cases, with_added=before.hit != "agree"),
+        ]
         changes = attributed(changes, causes, after.inputs)
     kept = len(after.rules) - sum(bool(change.after) for change in changes) if comparable else 0
     return Update(
         replace(after, rules=(), evidence=None),
         facts_of(cases),
-        _findings(earlier),
-        _findings(after.evidence),
+        findings(earlier),
+        findings(after.evidence),
         tuple(changes),
         kept,
         _new_contradictions(earlier, known, after.evidence),
@@ -161,7 +172,7 @@ def facts_of(cases: Cases) -> dict[str, Fact]:
     return {fact.name: fact for fact in (*(column.fact for column in cases.columns), *cases.outputs)}
 
 
-def _findings(evidence: Evidence) -> Findings:
+def findings(evidence: Evidence) -> Findings:
     return Findings(evidence.core, evidence.reducts, evidence.complete)
 
 

@@ -14,6 +14,9 @@ from kbc.model.cells import Cell, Interval
 Cuts: TypeAlias = Mapping[int, Sequence[float]]
 """For some columns, cuts that an expert may have reviewed. A new rule takes one of these where it can."""
 
+_FEW_SYMBOLS = 32
+"""Up to so many, it is quicker to ask for the rows of each symbol than to read the symbol of each row."""
+
 
 def cuts_of(drafts: Sequence[Draft]) -> Cuts:
     found: dict[int, set[float]] = {}
@@ -54,17 +57,32 @@ def loosenings(column: Column, cell: Cell) -> Iterator[Cell]:
 
 def narrowed(sets: RowSets, premise: Premise, rows: int) -> Premise:
     """`premise` without the symbols, levels and `missing` that none of `rows` shows. Cuts stay."""
-    narrow, members = dict(premise), None
+    narrow = dict(premise)
     for fact, cell in premise.items():
-        if sets.columns[fact].scale:
-            if cell.missing and cell.intervals:
-                parts = (Cell(missing=True), Cell(intervals=cell.intervals))
-                narrow[fact] = Cell.union(part for part in parts if sets.touching(fact, part) & rows)
-        elif cell.intervals or len(cell.symbols) + cell.other + cell.missing > 1:
-            members = listed(rows) if members is None else members
-            shown = sets.shown(fact, members)
-            narrow[fact] = shown & cell if sets.boxed else shown
+        if len(cell.symbols) > _FEW_SYMBOLS:
+            narrow[fact] = sets.shown(fact, listed(rows)) & cell
+        elif len(parts := _parts(sets.columns[fact], cell)) > 1:
+            shown = [part for part in parts if sets.touching(fact, part) & rows]
+            narrow[fact] = cell if len(shown) == len(parts) else Cell.union(shown)
     return narrow
+
+
+def _parts(column: Column, cell: Cell) -> list[Cell]:
+    """A condition in the parts that a case may show: each symbol, each level, the interval, and `missing`."""
+    parts = [Cell(frozenset([symbol])) for symbol in cell.symbols]
+    runs = cell.intervals
+    if column.fact.levels:
+        runs = tuple(
+            Interval(*run)
+            for run in zip(column.lows.tolist(), column.highs.tolist(), strict=True)
+            if run[0] in cell
+        )
+    return (
+        parts
+        + [Cell(intervals=(run,)) for run in runs]
+        + [Cell(other=True)] * cell.other
+        + [Cell(missing=True)] * cell.missing
+    )
 
 
 def minimal(sets: RowSets, premise: Premise, barred: int) -> Premise:

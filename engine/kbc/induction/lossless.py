@@ -103,3 +103,9 @@ def mended_rules(
     cover.mend(rules, outcomes)
     found = {n: view.found(draft, listed(sets.meeting(draft.premise))) for n, draft in cover.rules.items()}
     return Mended(found, cover.next_number, np.sort(wrong)[::-1][:FINDINGS_KEPT].tolist())
+
+
+def found_in(classes: Classes, rules: Mapping[int, Draft]) -> dict[int, Found]:
+    """Each of `rules` with the rows that meet it."""
+    sets = RowSets(classes.columns, classes)
+    return {n: (draft, cases_in(classes, listed(sets.meeting(draft.premise)))) for n, draft in rules.items()}
