@@ -6,7 +6,7 @@ from kbc_grammar.diagnostics import KbcError
 
 _MODULES = {
     "recognizer": ("PIL", "safetensors", "torch", "matplotlib", "threadpoolctl"),
-    "sorter": ("PIL", "safetensors"),
+    "sorter": ("PIL", "safetensors", "threadpoolctl"),
     "server": ("fastapi", "python_multipart", "uvicorn"),
     "cluster": ("distributed",),
     "sklearn": ("sklearn",),

@@ -71,6 +71,7 @@ def split(samples: Samples) -> tuple[Samples, Samples]:
     return samples.take(np.flatnonzero(~tested)), samples.take(np.flatnonzero(tested))
 
 
+@single_threaded()
 def compare(
     training: Samples, test: Samples, strengths: Sequence[float], seeds: int, epochs: int
 ) -> Comparison:
@@ -107,8 +108,7 @@ def compare(
             accuracies.append(float(right.mean()))
         return errors, accuracies, np.bincount(test.labels, right) / np.bincount(test.labels)
 
-    with single_threaded():
-        runs = list(parallel("Comparing learners", run, list(product(learners, range(seeds)))))
+    runs = list(parallel("Comparing learners", run, list(product(learners, range(seeds)))))
     first, second, *rest = (
         Trial(name, *map(np.array, zip(*runs[place * seeds : (place + 1) * seeds], strict=True)))
         for place, name in enumerate(learners)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbc_recognizer.blas import one_thread
 from kbc_recognizer.features import Description, Features, Readings
 from kbc_recognizer.images import Picture, decode
 from kbc_recognizer.vectors import Floats, squared_distances
@@ -95,6 +96,7 @@ class Model:
             self.features.parse(data) if isinstance(self.features, Readings) else decode(data)
         )
 
+    @one_thread()
     def recognize(self, note: Picture | np.ndarray) -> Recognition:
         """Recognize a picture, or a row of readings."""
         description = describe(self.features, note)

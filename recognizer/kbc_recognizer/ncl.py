@@ -108,7 +108,7 @@ def train(rows: Floats, targets: Floats, shape: Shape, rng: np.random.Generator)
     """
     regime = _MANY_FEATURES if rows.shape[1] >= _MANY else _FEW_FEATURES
     mean = rows.mean(axis=0)
-    centred, wanted = tensor(rows - mean), tensor(targets)
+    centred, wanted = tensor(rows).sub_(tensor(mean)), tensor(targets)
     sample = centred[tensor(rng.permutation(len(rows))[:_AXES_SAMPLE])]
     sights = list(islice(cycle(shape.sights), shape.members))
     whitenings = {first: regime.gain * _whitening(sample[:, first:]) for first in set(sights)}

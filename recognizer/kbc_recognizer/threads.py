@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
 
 from kbc import progress
+from kbc_recognizer.blas import one_thread
 
 _WORKERS = 2
 """Each that trains holds a copy of the features."""
@@ -25,7 +25,7 @@ def single_threaded() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1):
+        with one_thread():
             yield
     finally:
         torch.set_num_threads(before)

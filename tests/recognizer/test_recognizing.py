@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 from safetensors import safe_open
 from safetensors.numpy import save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from kbc_grammar.diagnostics import KbcError
 from kbc_recognizer.features import Patches
@@ -46,6 +47,18 @@ def test_what_is_no_note_is_not_known(model):
     others = [Image.new("L", (1, 1), grey) for grey in (0, 90, 255)] + [Image.fromarray(noise)]
     others += [Image.linear_gradient("L"), Image.effect_mandelbrot((200, 100), (-2, -1, 1, 1), 30)]
     assert not any(model.recognize(picture_of(image)).known for image in others)
+
+
+def test_a_note_is_read_on_one_thread_and_the_setting_is_put_back(model, notes, monkeypatch):
+    def threads():
+        return min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    seen, tanh = set(), np.tanh
+    monkeypatch.setattr(np, "tanh", lambda numbers: seen.add(threads()) or tanh(numbers))
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        model.read((notes / "5" / "5-0001.png").read_bytes())
+        assert (seen, threads()) == ({1}, before)
 
 
 def test_the_source_gives_what_it_declares(demo, notes):
@@ -98,7 +111,7 @@ def test_a_damaged_model_is_refused(demo, tmp_path, damage, message):
 def test_sorting_and_evaluating_need_no_torch_and_training_names_its_extra(demo, notes):
     script = """
 import sys
-sys.modules["torch"] = sys.modules["matplotlib"] = sys.modules["threadpoolctl"] = None
+sys.modules["torch"] = sys.modules["matplotlib"] = None
 from kbc.cli.main import run
 demo, notes = sys.argv[1:]
 assert run(["sort", demo, notes]) == 1
