@@ -197,6 +197,10 @@ def test_values_that_a_column_does_not_allow_meet_no_catch_all(model):
     assert decided(path, x=2) == "no_rule"
 
 
+def test_a_row_of_dashes_is_no_ruler(model):
+    assert decided(model(decision("y", [column("x"), output()], '- | "--"')), x="a") == {"y": "--"}
+
+
 def test_descriptions_become_comments(model):
     note = "<rule><description>Only\nadults | really |</description>"
     path = model(decision("y", [column("x"), output()], ">= 18 | 1").replace("<rule>", note))

@@ -224,7 +224,7 @@ def spell_tests(fact: Fact, cell: Cell) -> str:
         excluded = ", ".join(filter(None, [others, "null" * (not cell.missing)]))
         return f"not({excluded})" if excluded else "-"
     tests = [_range(fact, interval, *bounds(fact, interval)) for interval in cell.intervals]
-    tests += [spell_constant(fact, value) for value in fact.values if value in cell.symbols]
+    tests += [spell_constant(fact, value) for value in fact.listed(cell.symbols)]
     return ", ".join(tests + ["null"] * cell.missing)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kbc import limits, progress
 from kbc.dmn import hits
-from kbc.dmn.decisions import Column, Decision, Row, read_decisions
+from kbc.dmn.decisions import Column, Decision, read_decisions
 from kbc.dmn.domains import Use, allowed, fact_of
 from kbc.dmn.elements import Element, read_definitions
 from kbc.dmn.extension import Extension
@@ -83,11 +83,11 @@ class _Translation:
         for fact, column in zip(inputs, decision.inputs, strict=True):
             start[fact.name] -= self._refused(decision, column)
         rules: list[Rule] = []
+        self._check_outcomes(decision)
         for row in decision.rows:
-            self._check_outcome(decision, row)
             cells = {} if row.tests is None else dict(start)
             for fact, tests in zip(inputs, row.tests or (), strict=False):
-                cells[fact.name] &= tests.cell(fact)
+                cells[fact.name] = tests.cell(fact) & cells[fact.name]
             if not all(cells.values()):
                 progress.note("no allowed input meets this rule, so it is left out", row.element.span)
                 continue
@@ -133,10 +133,12 @@ class _Translation:
             raise column.element.error(problem, "allow it here, or rule it out where the value comes from")
         return fact.domain - allowed(column, fact)
 
-    def _check_outcome(self, decision: Decision, row: Row) -> None:
-        if decision.hit in (Hit.SUM, Hit.MIN, Hit.MAX) and not isinstance(row.outcome[0], float):
-            raise row.element.error("only numbers can be aggregated")
-        for column, value in zip(decision.outputs, row.outcome, strict=True):
+    def _check_outcomes(self, decision: Decision) -> None:
+        for place, column in enumerate(decision.outputs):
             fact = self._fact(column)
-            if decision.hit not in _COMPUTED and not _one_of([value]).cell(fact) & allowed(column, fact):
-                raise row.element.error(f"{value_of(value)} is not among the values of {column.path}")
+            permitted = allowed(column, fact)
+            for element, value in ((row.element, row.outcome[place]) for row in decision.rows):
+                if decision.hit in (Hit.SUM, Hit.MIN, Hit.MAX) and not isinstance(value, float):
+                    raise element.error("only numbers can be aggregated")
+                if decision.hit not in _COMPUTED and not _one_of([value]).cell(fact) & permitted:
+                    raise element.error(f"{value_of(value)} is not among the values of {column.path}")

@@ -121,7 +121,7 @@ class _Spelling:
             ]
             tests += [[f"isnan({number})"]] * cell.missing
         else:
-            codes = [self.value(fact.name, value) for value in fact.values if value in cell.symbols]
+            codes = [self.value(fact.name, value) for value in fact.listed(cell.symbols)]
             codes += [f"{upper}_OTHER"] * cell.other + [f"{upper}_MISSING"] * cell.missing
             tests = [[f"{held} == {code}"] for code in codes]
         if not tests[1:]:

@@ -65,7 +65,7 @@ def _edge(number: float) -> str:
 
 
 def _cell(fact: Fact, cell: Cell) -> str:
-    items = [repr(value) for value in fact.values if value in cell.symbols]
+    items = [repr(value) for value in fact.listed(cell.symbols)]
     items += [f"({_edge(low)}, {_edge(high)})" for low, high in cell.intervals]
     return "[" + ", ".join(items + ["OTHER"] * cell.other + ["BLANK"] * cell.missing) + "]"
 

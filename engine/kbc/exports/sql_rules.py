@@ -103,9 +103,8 @@ class Expressions:
     def _test(self, name: str, cell: Cell) -> str:
         """True, or else false or NULL. No NOT stands over it, so the two are alike."""
         fact, column = self.program.base.facts[name], self.columns[name]
-        listed = [
-            self.dialect.string(value) for value in fact.values if (value in cell.symbols) != cell.other
-        ]
+        symbols = fact.domain.symbols - cell.symbols if cell.other else cell.symbols
+        listed = [self.dialect.string(value) for value in fact.listed(symbols)]
         tests = [f"{column} IS NOT NULL"] if cell.other else []
         if listed[1:]:
             tests = [f"{column} {'NOT ' * cell.other}IN ({', '.join(listed)})"]

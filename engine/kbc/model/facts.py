@@ -95,6 +95,14 @@ class Fact:
             return Cell(frozenset([entry])) if entry in self.domain.symbols else Cell(other=True)
         return self.between([Interval(float(entry), after(entry))])
 
+    def listed(self, symbols: Iterable[str]) -> list[str]:
+        """Those of `symbols` that are among `values`, in their order."""
+        return sorted((symbol for symbol in symbols if symbol in self._places), key=self._places.__getitem__)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {value: place for place, value in enumerate(self.values)}
+
     def admits(self, cell: Cell, value: Value | Missing) -> bool:
         unlisted = isinstance(value, str) and value not in self.domain.symbols
         return cell.other if unlisted else value in cell

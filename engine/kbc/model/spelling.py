@@ -98,7 +98,7 @@ def _items(fact: Fact, cell: Cell) -> tuple[bool, list[str]]:
         items = [quote(name) for name in inside]
     else:
         items = [_interval(fact, interval) for interval in cell.intervals]
-    items += [quote(value) for value in fact.values if value in cell.symbols]
+    items += [quote(value) for value in fact.listed(cell.symbols)]
     return False, items + ["missing"] * cell.missing
 
 
