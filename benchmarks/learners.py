@@ -56,7 +56,7 @@ def arff(cases: Cases) -> str:
 
 @contextmanager
 def ripper() -> Iterator[Ripper]:
-    """JRip in one JVM that stays warm. Its time leaves out reading, the JIT compiler and garbage collection."""
+    """JRip in one warm JVM. Its time leaves out reading, the JIT compiler and garbage collection."""
     if not (WEKA.exists() and shutil.which("javac")):
         sys.exit("This needs Weka and a JDK: apt install weka default-jdk-headless, or set WEKA_JAR.")
     command = ["java", "-cp", str(WEKA), str(Path(__file__).with_name("Ripper.java"))]

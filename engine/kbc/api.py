@@ -14,6 +14,7 @@ from kbc.compiler.pipeline import AS_FOUND, compile_path, earlier_rules, is_comp
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
+from kbc.tables.formats import is_lone_table
 from kbc_grammar.diagnostics import KbcError
 
 if TYPE_CHECKING:
@@ -72,6 +73,8 @@ def open_rules(source: str | os.PathLike[str], reading: Reading = AS_FOUND) -> R
     """The current rules of any path: those compiled for it, updated in memory if the sources have changed."""
     path = Path(source)
     origins.require_path(path)
+    if not is_lone_table(path):  # The other options may be meant for a second file, such as rows to decide.
+        reading = Reading(reading.decides)
     stored = read_compiled(path) if is_compiled(path) else earlier_rules(path)[1]
     origin = stored and stored.origin
     if stored and is_compiled(path):
@@ -141,7 +144,7 @@ def evaluate(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Evaluation:
-    """Cross-validate the rules of a table of cases: `.accuracy`, `.coverage`, `.rules`, `.conditions` and more.
+    """Cross-validate a table of cases: `.accuracy`, `.coverage`, `.rules`, `.conditions` and more.
 
     `prune` or `precision` takes the place of what the table asks for.
     """

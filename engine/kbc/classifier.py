@@ -122,7 +122,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], Counts]:
-    """The distinct labels in order, and the index of each row's. Text is hashed, which is faster than sorting."""
+    """The distinct labels in order, and the index of each row's. Hashing text is faster than sorting it."""
     if y.dtype == object and set(map(type, texts := y.tolist())) == {str}:
         index = {text: place for place, text in enumerate(sorted(set(texts)))}
         return np.array(list(index), object), np.array([index[text] for text in texts], np.int64)

@@ -165,17 +165,16 @@ def cross_validate(table: CaseTable, declared: Collection[str] = (), folds: int 
                 base = _learned(replace(table, cases=_as_read_alone(training, declared)))
                 answers = _answers(base, test)
             np.add.at(confusion, (test.decisions, answers), test.weights)
-            shares = (
-                np.average(hit, weights=test.weights) for hit in (answers == test.decisions, answers < size)
-            )
+            accuracy = float(np.average(answers == test.decisions, weights=test.weights))
+            coverage = float(np.average(answers < size, weights=test.weights))
             rules = base.tables[0].rules
-            results.append(Fold(*map(float, shares), len(rules), sum(len(rule.boxes[0]) for rule in rules)))
+            results.append(Fold(accuracy, coverage, len(rules), sum(len(rule.boxes[0]) for rule in rules)))
             advance(1)
     return Evaluation(table.name, _labels(cases), tuple(map(tuple, confusion.tolist())), tuple(results))
 
 
 def dealing_order(cases: Cases) -> Counts:
-    """The place of each row's first case when all are shuffled and sorted by outcome. Case `i` is in fold `i % 5`."""
+    """The place of each row's first case once all are shuffled and sorted by outcome, ready to be dealt."""
     shuffled = list(range(len(cases)))
     random.Random(0).shuffle(shuffled)
     ranks = np.unique(np.array(_labels(cases), dtype=object), return_inverse=True)[1]
@@ -222,7 +221,7 @@ def _learned(table: CaseTable) -> RuleBase:
 
 
 def _answers(base: RuleBase, cases: Cases) -> Codes:
-    """The outcome that the rules give each row, at every one of its points, or else the number of outcomes."""
+    """The outcome that the rules give each row at all its points, or else the number of outcomes."""
     points, origins = points_of(cases)
     frame = pa.table([*map(_values, points.columns, points.codes)], names=list(points.facts))
     decided = decide_many(Decider(base), frame)

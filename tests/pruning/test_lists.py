@@ -80,6 +80,11 @@ def test_missing_is_a_value():
     assert right(rules, rows) == len(rows)
 
 
+def test_one_number_may_tell_many_outcomes():
+    rows = [{"x": x / 4, "grade": f"g{x // 20}"} for x in range(3000)]
+    assert right(learned(rows), rows) == len(rows)
+
+
 def test_parity_needs_no_fact_to_tell_alone():
     points = itertools.product("ab", repeat=6)
     rows = [{**dict(zip("uvwxyz", p, strict=True)), "grade": "AB"[p[:3].count("a") % 2]} for p in points] * 4
@@ -89,6 +94,8 @@ def test_parity_needs_no_fact_to_tell_alone():
 def test_codes_are_not_listed_but_a_long_lookup_is():
     chance = random.Random(0)
     rows = [{"batch": f"lot {chance.randrange(900)}", **row} for row in orders(1000, 0.2)]
+    assert not any("batch" in rule.boxes[0] for rule in learned(rows))
+    rows = [{"batch": f"lot {chance.randrange(2000)}", **row} for row in orders(20_000, 0.1)]
     assert not any("batch" in rule.boxes[0] for rule in learned(rows))
     rows = [{"product": f"p{n % 200}", "grade": "ABCD"[n % 200 % 4]} for n in range(2000)]
     assert right(learned(rows), rows) == len(rows)

@@ -1,6 +1,6 @@
 """Kernels that search for the list with the shortest description: its rules, and the cases it gets wrong.
 
-To name `e` wrong cases among `n` takes `n` times the entropy of `e / n` in bits, and their outcomes some more.
+To name `e` wrong cases among `n` takes `n` times the entropy of `e / n` in bits, and their outcomes more.
 An error is thus cheap in a noisy table and dear in a clean one, and one setting serves both.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from kbc.jit import inlined, lean, lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.pruning.bins import Bits, Grid
-from kbc.pruning.boxes import ONE, Bench, chance, grow, mark, price, trim, weigh
+from kbc.pruning.boxes import NO, ONE, YES, ZERO, Bench, chance, grow, mark, price, trim, weigh
 from kbc.pruning.matching import Flags
 
 _RULE, _OUTCOME = 1.6, 0.4
@@ -206,7 +206,7 @@ def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) ->
     """Write a first list by separate and conquer. Outcome `spared`, if there is one, is left to the ELSE."""
     order, reaching, classes = draft.order, draft.reaching, grid.classes
     total = weigh(grid.weights, classes[-1], classes[-1])
-    first, lost = np.int64(0), 0.0
+    first, lost = ZERO, 0.0
     left, seeds = reaching[0], reaching[1]
     for w in range(len(left)):
         left[w] = classes[-1, w]
@@ -221,8 +221,8 @@ def conquer(grid: Grid, bench: Bench, draft: Draft, spared: int, budget: int) ->
             for w in range(len(left)):
                 seeds[w] = left[w] if spared < 0 else left[w] & ~classes[spared, w]
             seed = _pick(grid, bench, seeds)
-            label = np.int64(grid.labels[seed])
-            _stake(grid, bench, draft, first, label, np.bool_(True), np.bool_(True))
+            label = grid.labels[seed]
+            _stake(grid, bench, draft, first, label, YES, YES)
             for fact in range(len(bench.tested)):
                 bench.tested[fact] = False
             grow(grid, bench, seed, 1 + _ZEAL * chance(bench.state), _STRICTNESS, _GROWING_RATE * rate, 1.0)
@@ -268,7 +268,7 @@ def _insert(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> N
         if gain > best:
             best, place = gain, other
     if chance(bench.state) > _LEAVE:
-        _stake(grid, bench, draft, place, label, np.bool_(False), np.bool_(False))
+        _stake(grid, bench, draft, place, label, NO, NO)
         trim(grid, bench, 1.0, rate)
         _store(grid, bench, draft, slot, label)
     if draft.prices[slot] == draft.fee:  # With no condition left, it is an ELSE.
@@ -293,7 +293,7 @@ def _change(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> N
     seed = _pick(grid, bench, bench.inside)
     if seed < 0:
         return
-    label, anew = np.int64(grid.labels[seed]), old < 0 or chance(state) < _ANEW
+    label, anew = grid.labels[seed], old < 0 or chance(state) < _ANEW
     if old < 0 or chance(state) < _NEAR:
         place = 0
         while place < draft.trial[0] and draft.reaching[place + 1, seed // 64] >> np.uint64(seed % 64) & ONE:
@@ -331,7 +331,7 @@ def anneal(grid: Grid, bench: Bench, draft: Draft, moves: int, heat: float, budg
             taken[slot] = False
         for place in range(order[0]):
             taken[order[2 + place]] = True
-        free = np.int64(0)
+        free = ZERO
         while taken[free]:
             free += 1
         _copy(order, trial)

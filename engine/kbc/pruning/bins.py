@@ -20,7 +20,8 @@ RUN, FEW, MANY = range(3)
 
 # In bits: a condition, each halving of the facts, and for a bound or a value each halving of its choices.
 _CONDITION, _FACT, _BOUND, _VALUE = 1.6, 0.8, 0.8, 0.6
-_BINS = (24, 128)
+_BINS = (24, 128, 1024)
+"""Of a number: at least so many, at most so many for many cases, and so many for many outcomes."""
 _FEW_SYMBOLS = 16
 _MOST_SYMBOLS = 2_000
 _MOST_BITS = 1 << 31
@@ -42,7 +43,7 @@ class Grid(NamedTuple):
     """Of shape (bins + 1, words). Within a fact, `toggles[a] ^ toggles[b]` are the rows of bins `a..b-1`."""
     classes: Bits
     """The rows of each outcome, and last all rows."""
-    labels: Codes
+    labels: Counts
     weights: Counts
     """Of each word."""
 
@@ -111,7 +112,7 @@ def bin_cases(cases: Cases, facts: Sequence[int], boxes: Sequence[Atoms] = ()) -
         np.array([(max(naming - binning.rebate, 0.5), binning.price) for binning in binnings]).reshape(-1, 2),
         np.bitwise_xor.accumulate(toggles, out=toggles),
         np.vstack([_rows_by_code(labels, len(cases.outcomes)) & everything, everything]),
-        labels,
+        labels.astype(np.int64),
         weights,
     )
     return Binned(
@@ -134,13 +135,13 @@ def _binning(cases: Cases, f: int, conditions: Sequence[Flags]) -> _Binning:
     column = cases.columns[f]
     counts = np.bincount(cases.codes[f], cases.weights, column.size).astype(np.float64, copy=False)
     ordered = column.fact.numeric or (column.fact.ordered and not column.fact.open)
-    return _runs(column, counts, conditions) if ordered else _symbols(counts)
+    return _runs(column, counts, conditions, len(cases.outcomes)) if ordered else _symbols(counts)
 
 
-def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags]) -> _Binning:
+def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags], outcomes: int) -> _Binning:
     """Bins of about equal weight. `cuts.py` later moves each bound to its exact place."""
     real = counts[: column.real]
-    most = min(max(math.isqrt(int(real.sum())) // 2, _BINS[0]), _BINS[1])
+    most = max(_BINS[0], min(math.isqrt(int(real.sum())) // 2, _BINS[1]), min(3 * outcomes, _BINS[2]))
     seen = np.flatnonzero(real)
     place = np.arange(len(seen))
     if len(seen) > most:  # Half by weight and half by rank, so that one common value takes few bins.
@@ -167,8 +168,9 @@ def _symbols(counts: Numbers) -> _Binning:
         )
     lookup = np.full(len(counts), len(named), np.int32)
     lookup[named] = np.arange(len(named))
-    kind = MANY if seen > _FEW_SYMBOLS else FEW
-    return _Binning(lookup, len(named), len(named) + (len(named) < seen), kind, _VALUE * math.log2(seen))
+    # Among many symbols some always fit by chance, so each pays in full.
+    kind, price = (MANY, math.log2(seen) + 1) if seen > _FEW_SYMBOLS else (FEW, _VALUE * math.log2(seen))
+    return _Binning(lookup, len(named), len(named) + (len(named) < seen), kind, price)
 
 
 def _distinct(cases: Cases, facts: Sequence[int]) -> tuple[Counts, Counts]:

@@ -6,7 +6,7 @@ condition is then the run or the set of bins with the greatest sum, less the pri
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,10 @@ from kbc.pruning.bins import FEW, RUN, Bits, Grid
 from kbc.pruning.matching import Flags
 
 ONE = np.uint64(1)
+# Numba would compile a kernel once more for each literal that it is passed.
+YES: Any = np.True_
+NO: Any = np.False_
+ZERO: Any = np.int64(0)
 _MOST_STEPS = 24
 _SEED = 12_345
 _TINY = 1e-7
@@ -282,11 +286,11 @@ def trim(grid: Grid, bench: Bench, strictness: float, rate: float) -> None:
             continue
         tested[fact], bench.facts[0] = False, fact
         enclose(grid, bench)
-        without = _tally(grid, bench, np.int64(1), strictness)
+        without = _tally(grid, bench, ZERO + 1, strictness)
         tested[fact] = _best_gain(grid, bench, fact, rate) > without + _TINY
         if not tested[fact]:
             calm = 1
-        elif _adopt(grid, bench, fact, rate, np.bool_(False)):
+        elif _adopt(grid, bench, fact, rate, NO):
             mark(grid, bench, fact)
             calm = 1
     enclose(grid, bench)

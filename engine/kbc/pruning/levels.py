@@ -142,7 +142,7 @@ def _information(labels: Counts, weights: Counts) -> Numbers:
     sums = weights[order].cumsum()
     alike = np.empty_like(sums)
     alike[order] = sums - (sums - weights[order])[labels[order].searchsorted(labels[order])]
-    return _n_log_n(weights.cumsum()) - (_n_log_n(alike) - _n_log_n(alike - weights)).cumsum()
+    return np.asarray(_n_log_n(weights.cumsum()) - (_n_log_n(alike) - _n_log_n(alike - weights)).cumsum())
 
 
 def _n_log_n(counts: Counts) -> Numbers:

@@ -47,7 +47,7 @@ def rough_list(binned: Binned) -> Found:
         firsts.append(
             (improve(grid, bench, draft, _TRIAL_MOVES * _size(draft), 0.0, _share(bench, budget, 8)), draft)
         )
-    length, draft = min(firsts, key=lambda first: first[0])
+    _, draft = min(firsts, key=lambda first: first[0])
     if bench.state[1] > budget or draft.order[0] >= _MOST_RULES - 2:
         progress.note("the search for a short list ended at its budget, so a better list may exist")
     return _annealed(binned, bench, draft, _HOT, budget)
