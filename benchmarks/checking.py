@@ -4,8 +4,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from deciding import SIZES, chain_text, knowledge_text, random_rules
+from deciding import SIZES
 from measuring import cpu_seconds, print_table
+from synthetic import chain_text, knowledge_text, random_rules
 
 import kbc
 from kbc_grammar import parser

@@ -7,77 +7,17 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 import functools
 import json
 import random
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from measuring import cpu_seconds, print_table
+from measuring import COPY, cpu_seconds, print_table, python
+from synthetic import NUMBERS, OUTCOMES, SYMBOLS, TOP, VALUES, chain_text, knowledge_text, random_rules
 
 import kbc
 
-SYMBOLS = [f"s{index}" for index in range(5)]
-NUMBERS = [f"n{index}" for index in range(5)]
-VALUES = [f"v{index}" for index in range(8)]
-OUTCOMES = [f"o{index}" for index in range(10)]
-TOP = 1000
 SIZES = (20, 200, 2000)
-
-
-def random_rules(count, seed=0):
-    """Synthetic first-hit rules, each with 2 to 8 conditions that about 2/count of uniform inputs meet.
-
-    A rule is its conditions (a list of symbols, or a half-open interval) and its outcome.
-    """
-    rng, rules = random.Random(seed), []
-    while len(rules) < count:
-        names = rng.sample(SYMBOLS + NUMBERS, rng.randint(2, 8))
-        conditions, share = {}, 2 / count
-        for done, name in enumerate(sorted(names, reverse=True)):
-            part = share ** (1 / (len(names) - done))
-            if name in SYMBOLS:
-                size = min(max(round(8 * part), 1), 7)
-                conditions[name], share = sorted(rng.sample(VALUES, size)), share * 8 / size
-            else:
-                size = min(max(round(TOP * part), 1), TOP - 1)
-                low = rng.randint(0, TOP - size)
-                conditions[name], share = (low, low + size), share * TOP / size
-        if 0.5 < share < 2:
-            rules.append((conditions, rng.choice(OUTCOMES)))
-    return rules
-
-
-def knowledge_text(rules):
-    """The rules as a knowledge base."""
-
-    def cell(test):
-        return (
-            "-" if test is None else ", ".join(test) if isinstance(test, list) else "[{}..{})".format(*test)
-        )
-
-    rows = [[*(cell(tests.get(name)) for name in SYMBOLS + NUMBERS), outcome] for tests, outcome in rules]
-    lines = ["facts:", *(f'  {name}: {{values: "{", ".join(VALUES)}"}}' for name in SYMBOLS)]
-    lines += [f'  {name}: {{range: "[0..{TOP}]"}}' for name in NUMBERS]
-    lines += ["tables:", "  policy:", "    decides: outcome", "    hit: first", "    rules: |"]
-    return "\n".join(
-        lines + [f"      | {' | '.join(row)} |" for row in [[*SYMBOLS, *NUMBERS, "outcome"], *rows]]
-    )
-
-
-def chain_text(count, seed=0):
-    """A knowledge base of tables in a row. Each reads the last one's grade and a number of its own."""
-    rng, grades = random.Random(seed), ["a", "b", "c", "d"]
-    lines = ["facts:", '  g0: {values: "a, b, c, d"}']
-    lines += [f'  x{place}: {{range: "[0..{TOP}]"}}' for place in range(1, count + 1)] + ["tables:"]
-    for place in range(1, count + 1):
-        lines += [f"  t{place}:", f"    decides: g{place}", "    rules: |"]
-        lines.append(f"      | g{place - 1} | x{place} | g{place} |")
-        for test in (f"< {(cut := rng.randint(100, 900))}", f">= {cut}"):
-            pairs = zip(grades, rng.sample(grades, 4), strict=True)
-            lines += [f"      | {before} | {test} | {after} |" for before, after in pairs]
-    return "\n".join(lines)
 
 
 def compiled(text, folder):
@@ -208,32 +148,22 @@ def other_shapes(folder):
     )
 
 
-def child(*arguments):
-    """The CPU seconds, wall seconds and peak megabytes of a Python process."""
-    measure = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "assert subprocess.run(sys.argv[1:], capture_output=True).returncode < 2;"
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "print(used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss / 1024)"
-    )
-    command = [sys.executable, "-c", measure, sys.executable, *map(str, arguments)]
-    return [float(figure) for figure in subprocess.check_output(command, text=True).split()]
-
-
 def files(folder, count=10_000_000):
     compiled(knowledge_text(random_rules(200)), folder).save(folder)
     frame = random_frame(count)
     frame.write_parquet(folder / "in.parquet")
     frame.write_csv(folder / "in.csv")
-    for kind, module, read, write in (
-        ("parquet", "parquet", "read_table", "write_table"),
-        ("csv", "csv", "read_csv", "write_csv"),
-    ):
+    for kind, copy in COPY.items():
         source, target = folder / f"in.{kind}", folder / f"out.{kind}"
-        ours = child("-m", "kbc", "decide", folder / "rules.json", "--cases", source, "--out", target)
-        copy = f"import sys, pyarrow.{module} as io; io.{write}(io.{read}(sys.argv[1]), sys.argv[2])"
-        theirs = child("-c", copy, source, target)
-        yield f"{count:,} rows of {kind}", *ours, *theirs, ours[0] / theirs[0], ours[1] / theirs[1]
+        ours = python("-m", "kbc", "decide", folder / "rules.json", "--cases", source, "--out", target)
+        theirs = python("-c", copy, source, target)
+        yield (
+            f"{count:,} rows of {kind}",
+            *ours[:3],
+            *theirs[:3],
+            ours.cpu / theirs.cpu,
+            ours.wall / theirs.wall,
+        )
 
 
 def main():

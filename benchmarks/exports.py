@@ -6,18 +6,9 @@ import tempfile
 from pathlib import Path
 
 import duckdb
-from deciding import (
-    NUMBERS,
-    SIZES,
-    SYMBOLS,
-    compiled,
-    each,
-    knowledge_text,
-    random_frame,
-    random_rules,
-    zen_decider,
-)
+from deciding import SIZES, compiled, each, random_frame, zen_decider
 from measuring import cpu_seconds, print_table
+from synthetic import NUMBERS, SYMBOLS, knowledge_text, random_rules
 
 _TIMER = """
 #include <stdio.h>

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from measuring import cpu_seconds, data_folder, print_table
+from synthetic import planted
 
 import kbc
 from kbc.roughsets.live import LiveClasses, LiveReducts
@@ -84,17 +84,6 @@ def from_clauses() -> Iterator[list[object]]:
         whole = cpu_seconds(lambda frame=frame: kbc.reducts(frame), repeats=3)
         count = len(transversals(clauses, facts)[0])
         yield [name, len(clauses.sets), count, seconds * 1e3, stated * 1e3, stated / seconds, whole * 1e3]
-
-
-def planted(rows: int, values: int, redundancy: str, seed: int = 0) -> pa.Table:
-    """Synthetic: distinct rows of 20 facts. Five decide, and five repeat them or add up two neighbours."""
-    random = np.random.default_rng(seed)
-    free = random.choice(values**15, rows, replace=False) // values ** np.arange(15)[:, None] % values
-    others = free[1:6] if redundancy == "sums" else 1
-    columns = np.concatenate([free, (free[:5] + others) % values]).astype(np.int8)
-    decision = (free[0] + free[1] * free[2] + free[3] + 2 * free[4]) % 3
-    named = {f"f{fact}": columns[fact] for fact in random.permutation(20)}
-    return pa.table({**named, "decision": decision.astype(np.int8)})
 
 
 def tall() -> Iterator[list[object]]:

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import httpx
 import psutil
-from deciding import NUMBERS, SYMBOLS, TOP, VALUES, knowledge_text, random_rules
 from measuring import print_table
 from starlette.responses import Response
+from synthetic import NUMBERS, SYMBOLS, TOP, VALUES, knowledge_text, random_rules
 
 import kbc_examples
 from kbc import atomic
