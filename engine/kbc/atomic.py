@@ -33,7 +33,8 @@ def replacing(path: Path) -> Iterator[Path]:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        reason = error.strerror or error
+        blocked = isinstance(error, FileExistsError | NotADirectoryError)
+        reason = "a file stands where its folder should be" if blocked else error.strerror or error
         raise KbcError(f"cannot write this file: {reason}", Span(str(path)), "it is as it was") from error
     finally:
         _discard(draft)

@@ -5,7 +5,8 @@ import re
 from kbc_grammar.text import Text
 
 _CELL = re.compile(r'(?:(?<![^\s,(|=<>])"(?:[^"\\]|\\.)*+"|[^|])*+')
-_RULER = re.compile(r"[-:+=|\s]*")
+_STROKE = r"\s*:?[-=]++:?\s*"
+_RULER = re.compile(rf"[|+]?{_STROKE}(?:[|+]{_STROKE})*[|+]?")
 
 
 def split_row(line: Text) -> tuple[list[Text], str]:
@@ -24,8 +25,9 @@ def split_row(line: Text) -> tuple[list[Text], str]:
 
 
 def is_ruler(line: str) -> bool:
-    """Whether a line only draws a rule, as `|---|---|` does under a Markdown heading."""
-    return bool(_RULER.fullmatch(line)) and ("--" in line or "==" in line or ":-" in line or "-:" in line)
+    """Whether a line only draws a rule, as `|---|---|` does. `| -- | -- |` and `| ++ | -- |` hold marks."""
+    drawn = "---" in line or "===" in line or ":" in line or ("--" in line and " " not in line)
+    return drawn and bool(_RULER.fullmatch(line))
 
 
 def rows(grid: Text) -> list[list[Text]]:

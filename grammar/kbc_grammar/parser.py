@@ -21,6 +21,8 @@ N = TypeVar("N", bound=Formula | Test)
 NESTING = 50
 """How deep parentheses and NOTs may stand in each other."""
 
+PLAIN_NUMBERS = "write a number with a decimal point and nothing between its thousands, as in 1200.5"
+
 _STATEMENT = re.compile(r"(if|else|hit|table)(?![^\s(:])(?!\s*[=<>!|])|如果|否则", re.IGNORECASE)
 _LAYOUT = re.compile(
     r"""("(?:[^"\\\n]|\\.)*+"|“[^”\n]*+”|(?<!\w)'[^'\n]*+')|\s++(?:#[^\n]*+\s*+)++|[^\S\n]*+\n\s*+"""
@@ -44,6 +46,16 @@ _EXPECTED = (
     ("RPAR", ")"),
     ("_EQUALS", "="),
 )
+_INTERVAL = "write an interval as [18..65], or as [18..65) to leave its end out"
+_HABITS = (
+    (r"\bELSE\s+IF\b", "leave the ELSE out, and let the first rule that applies win with `hit: first`"),
+    (r"=>|=<", "write >= or <="),
+    (r"\bin\s*[(\[][^.]*,", f"write a set in braces, as in {{red, green}}; {_INTERVAL}"),
+    (r"\d,\d", PLAIN_NUMBERS),
+    (r"\d\s*<=?\s*[^\W\d]\w*\s*<|^[<>][^<>,]*[<>]|^[^\s\[\](]+\s*\.\.", _INTERVAL),
+    (r"=\s*\S+(\s+or\s+|\s*,\s*)[^\s=<>]+\s+(then|and|or)\b", "write colour in {red, green}"),
+)
+"""What people bring along from other languages, and how it is said here."""
 
 
 class _Mistake(Exception):
@@ -201,7 +213,9 @@ def _syntax_error(text: Text, start: str, error: UnexpectedInput) -> KbcError:
     accepted = error.interactive_parser.accepts() if error.interactive_parser else set()
     expected = next((f": expected {what}" for terminal, what in _EXPECTED if terminal in accepted), "")
     problem = "this ends too soon" if ended else f'"{word}" cannot stand here'
-    return KbcError(problem + expected, span, _FORMS[start] + ("" if ended else f"\n{_QUOTING}"))
+    habits = (hint for habit, hint in _HABITS if re.search(habit, text.value[:500], re.IGNORECASE))
+    hints = [_FORMS[start], *filter(None, [next(habits, "" if ended else _QUOTING)])]
+    return KbcError(problem + expected, span, "\n".join(hints))
 
 
 def parse_cell(text: Text) -> Test:

@@ -184,3 +184,10 @@ def test_an_edit_that_is_saved_meanwhile_is_kept(write, monkeypatch):
     monkeypatch.setattr(adding, "compile_knowledge", interrupted)
     assert kbc.add(path, {"a": 3, "y": "p"}).lines == (4,)
     assert path.read_text() == "a,y\n1,p\n2,q\n3,p\n"
+
+
+def test_a_fraction_of_three_digits_is_written_so_that_it_reads_one_way(cli, write):
+    table = write("\ufeffOrders;;\n\na;n;d\nx;10;A\ny;20;B\n", "orders.csv")
+    assert cli("add", table, "a=x", "n=1.125", "d=B").code == 0
+    assert table.read_text(encoding="utf-8").endswith("y;20;B\nx;1.1250;B\n")
+    assert cli("decide", table, "a=x", "n=1.125", "--json").json["values"] == {"d": "B"}

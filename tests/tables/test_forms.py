@@ -20,7 +20,7 @@ from kbc import KbcError
 from kbc.model.knowledge import Reading
 from kbc.model.values import MISSING
 from kbc.tables.cases import read_cases
-from kbc.tables.grids import read_text_rows
+from kbc.tables.grids import read_grid
 
 NAMES = ["size", "région", "price", "count", "sold", "series"]
 ROWS = [
@@ -236,7 +236,7 @@ def test_the_sheet_is_the_one_named_or_the_only_table(tmp_path):
     assert_clean(read_cases(path))
     path = workbook(tmp_path / "b.xlsx", {"Old": [["a", "y"], [1, 2]], "Orders": [NAMES, *ROWS]})
     assert_clean(read_cases(path, Reading(sheet="orders")))
-    assert read_text_rows(path, prefer_sheet="old") == [(1, ["a", "y"]), (2, ["1", "2"])]
+    assert read_grid(path, prefer_sheet="old") == ([], [(1, ["a", "y"]), (2, ["1", "2"])])
     with pytest.raises(KbcError, match=r"(?s)several sheets.*Old, Orders"):
         read_cases(path)
     with pytest.raises(KbcError, match='did you mean "Orders"'):

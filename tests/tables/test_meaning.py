@@ -240,3 +240,13 @@ def test_a_small_csv_file_needs_no_heavy_library(saved):
     code = "import sys; from kbc.tables.cases import read_cases; read_cases(sys.argv[1]); print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", code, saved("a,y\n1,p\n")], capture_output=True, check=True)
     assert not {b"pyarrow", b"pandas", b"chardet", b"clevercsv"} & set(run.stdout.split())
+
+
+@pytest.mark.parametrize("words", [("-", "-"), ("unknown", "n.v."), ("(10)", "(20.5)")])
+def test_a_few_words_among_measurements_do_not_make_them_symbols(read, words):
+    with pytest.raises(KbcError, match="stands in a column of numbers"):
+        read("n,d\n" + "".join(f"{cell},a\n" for cell in (10, *words, 30, 15, 16)))
+
+
+def test_a_sign_may_stand_before_a_currency(read):
+    assert [case.entries for case in read("p,d\n$9.50,a\n-$50,b\n")] == [(9.5,), (-50,)]

@@ -83,7 +83,7 @@ def compile(
 
 
 def document(compilation: Compilation, lang: Language = "en") -> dict[str, object]:
-    updates = {name: update.to_json() for name, update in compilation.updates.items()}
+    updates = {name: update.to_json(lang) for name, update in compilation.updates.items()}
     return {**Rules(compilation.compiled).to_json(lang), "updates": updates}
 
 
@@ -113,7 +113,7 @@ def show(compilation: Compilation, lang: Language = "en") -> None:
     for update in compilation.updates.values():
         from kbc.cli.updates import show_update
 
-        show_update(update)
+        show_update(update, lang)
     tell(f"saved {folder / RULES_JSON} and {RULES_TEXT}" if folder else "to save these rules, give --out DIR")
 
 

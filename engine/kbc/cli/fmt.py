@@ -35,5 +35,5 @@ def fmt(*paths: Path, check: bool = False, schema: bool = False, json: Json = Fa
     if json:
         say_json({"files": [{"file": str(path), "lines": each.lines} for path, each in found.items()]})
     elif not found:
-        say("Every grid is aligned.")
+        say("every grid is aligned")
     return int(check and bool(found))

@@ -55,14 +55,14 @@ def _list_examples(json: bool) -> None:
         return
     say("kbc init NAME copies one of these examples:")
     say_table(examples().items())
-    say("kbc init --from FILE writes a knowledge base for your own spreadsheet.")
+    say("kbc init --from FILE writes a knowledge base for your own spreadsheet")
 
 
 def _show(start: Start) -> None:
     say(f"wrote {listed(start.files, 6)}")
     if start.problems:
-        tell(f"{KbcError(start.problems)}\n\nDeclare this in {start.files[0]} before you compile it.")
+        tell(f"{KbcError(start.problems)}\n\ndeclare this in {start.files[0]} before you compile it")
     say("\nnext:")
     here = shlex.quote(str(start.path))
     for command in start.commands[:4]:
-        say("  " + " ".join(here + word[1:] if word == "." else word for word in command.split(" ")))
+        say("  " + " ".join(here if word == "." else word for word in command.split(" ")))

@@ -35,4 +35,4 @@ def report(
     if json:
         say_json({"file": str(out), "digest": rules.digest})
     else:
-        say(f"Wrote {out}")
+        say(f"wrote {out}")

@@ -58,7 +58,7 @@ def serve(
         if json:
             say_json({"url": url, "report": exposure.report, "digest": live.state.version.digest})
         else:
-            say(f"Serving {live.state.version.base.name}; Ctrl-C stops.", "bold")
+            say(f"serving {live.state.version.base.name}; Ctrl-C stops", "bold")
             shown = (
                 f"{url}/report" if exposure.report else "off, since it shows the cases; --report serves it"
             )

@@ -22,7 +22,7 @@ from kbc.tables.delimited import dialect_of
 from kbc.tables.formats import format_of
 from kbc.tables.formulas import guarded
 from kbc.tables.layout import Header, is_empty
-from kbc.tables.notation import split_unit, tidy
+from kbc.tables.notation import TWO_WAYS, split_unit, tidy
 from kbc.tables.opening import open_table
 from kbc.tables.text import encoding_of
 from kbc_grammar.diagnostics import KbcError, Span, width
@@ -146,7 +146,9 @@ class _Delimited:
         """For each column, a cell that has a unit beside its number."""
         for _, cells, _ in islice(dialect.records(islice(lines, header.line, None)), _MODELS):
             for place, text in enumerate(map(tidy, cells[: len(self.measures)])):
-                self.measures[place] = text if split_unit(text)[1] else self.measures[place]
+                self.measures[place] = (
+                    text if split_unit(text)[1] and text[0] != "-" else self.measures[place]
+                )
 
     def _joined(self, cells: Sequence[str], quoting: int) -> str:
         text = io.StringIO()
@@ -159,6 +161,8 @@ class _Delimited:
         text = str(_literal(fact, entry))
         if fact.kind != "number" or isinstance(entry, Cell):
             return guarded(text)
+        if self.header.decimal_mark != "." and TWO_WAYS.fullmatch(text):
+            text += "0"  # Or 1.125 could be read as 1125.
         text = text.replace(".", ",") if self.header.decimal_mark == "," else text
         return measure.replace(split_unit(measure)[0], text, 1) if measure else text
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from kbc import origins
 from kbc.language.drafts import Draft
 from kbc.language.entries import TableEntry
-from kbc.language.grid_drafts import draft_grid
+from kbc.language.grid_drafts import draft_grid, states_hit
 from kbc.language.names import Names
 from kbc.language.text_drafts import draft_text
 from kbc.model.facts import Fact
@@ -17,8 +17,6 @@ from kbc_grammar import grids
 from kbc_grammar.diagnostics import KbcError, Problems, Span
 from kbc_grammar.parser import starts_statement
 from kbc_grammar.text import Text
-
-_RULE_TEXT = (".txt", ".rules")
 
 
 def named_file(entry: TableEntry) -> Path | None:
@@ -50,29 +48,27 @@ def read_draft(
 
 def written_text(entry: TableEntry, file: Path | None) -> Text | None:
     """A table's grid or If-Then text, in place or in `file`. None if that is a spreadsheet."""
-    if file and file.suffix.lower() not in _RULE_TEXT and is_table_file(file):
+    if file and file.suffix.lower() != ".txt" and is_table_file(file):
         return None
     return Text.of_file(origins.read_source(file), str(file)) if file else entry.body
 
 
 def holds_grid(entry: TableEntry, text: Text) -> bool:
-    first = next((line.value for line in text.lines() if not line.value.lower().startswith("hit")), "")
+    first = next((line.value for line in text.lines() if not states_hit(line.value)), "")
     return entry.induced or ("|" in first and not starts_statement(first))
 
 
 def _sheet(entry: TableEntry, file: Path) -> list[list[Text]]:
     """A spreadsheet's policy grid, without the titles above it and the empty columns beside it."""
-    from kbc.tables.grids import read_text_rows
+    from kbc.tables.grids import read_grid
 
-    rows = read_text_rows(file, entry.reading.sheet, entry.reading.encoding, prefer_sheet=entry.name)
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
-    start = next((place for place, count in enumerate(filled) if count > 1), max(len(rows) - 2, 0))
-    used = sorted({place for _, cells in rows[start:] for place, cell in enumerate(cells) if cell.strip()})
+    titles, rows = read_grid(file, entry.reading.sheet, entry.reading.encoding, prefer_sheet=entry.name)
+    used = sorted({place for _, cells in rows for place, cell in enumerate(cells) if cell})
 
     def cell(line: int, cells: list[str], place: int) -> Text:
-        value = cells[place].strip() if place < len(cells) else ""
+        value = cells[place] if place < len(cells) else ""
         return Text.at(value, Span(str(file), line, place + 1, source=" | ".join(cells)))
 
-    titles = [[cell(line, cells, place) for place in range(len(cells))] for line, cells in rows[:start]]
-    hits = [title for title in titles if any(text.value.lower().startswith("hit") for text in title)]
-    return hits + [[cell(line, cells, place) for place in used] for line, cells in rows[start:]]
+    said = (cell(line, [" ".join(dict.fromkeys(filter(None, cells)))], 0) for line, cells in titles)
+    hits = [[title] for title in said if states_hit(title.value)]
+    return hits + [[cell(line, cells, place) for place in used] for line, cells in rows]

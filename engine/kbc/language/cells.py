@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 
 from kbc import limits
 from kbc.model.cells import Cell, Interval, after
 from kbc.model.facts import Entry, Fact
 from kbc.model.rules import Conditions
-from kbc.model.values import MISSING, Value, parse_date, parse_number
+from kbc.model.values import MISSING, Value
+from kbc.tables.notation import is_number
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError
+from kbc_grammar.parser import PLAIN_NUMBERS
 from kbc_grammar.syntax import Between, Formula, Term, Test
 from kbc_grammar.text import Text
 
 _BLANK = Cell(missing=True)
+_DIGITS_AND_COMMAS = re.compile(r"(?<![\w.])[0-9][0-9.]*+(?:,[0-9][0-9.]*+)+")
+_BAND = re.compile(r"([0-9.]+) ?(?:-|–|to) ?([0-9.]+)")
 
 
 def entry_of(fact: Fact, term: Term, text: Text) -> Entry:
@@ -28,7 +33,9 @@ def entry_of(fact: Fact, term: Term, text: Text) -> Entry:
             raise fact.refusal(term.text)
     except KbcError as error:
         (found,) = error.diagnostics
-        raise KbcError(found.message, text.part(term.start, term.end).span, found.hint) from None
+        band = fact.numeric and _BAND.fullmatch(term.text)
+        hint = f"write an interval as [{band[1]}..{band[2]}]" if band else found.hint
+        raise KbcError(found.message, text.part(term.start, term.end).span, hint) from None
     return entry
 
 
@@ -46,7 +53,11 @@ def cell_of(fact: Fact, test: Test, text: Text, universe: Cell | None = None) ->
         case Term():
             return fact.domain | _BLANK if test.is_any else fact.cell(entry_of(fact, test, text))
         case syntax.AnyOf(tests):
-            return Cell.union(cell_of(fact, part, text, universe) for part in tests)
+            if fact.numeric:
+                refuse_commas_in_numbers(test, text, fact.discrete)
+            cells = [cell_of(fact, part, text, universe) for part in tests]
+            _refuse_comma_for_and(tests, cells, text)
+            return Cell.union(cells)
         case syntax.NoneOf(part):
             return (universe or fact.domain) - cell_of(fact, part, text, universe)
     cell = _numbers(fact, test, text) if fact.numeric else _stretch(fact, test, text)
@@ -58,10 +69,31 @@ def cell_of(fact: Fact, test: Test, text: Text, universe: Cell | None = None) ->
     return cell
 
 
+def refuse_commas_in_numbers(test: Test, text: Text, whole: bool = False) -> None:
+    """A comma parts values, so `>= 1,000` would be `>= 1` or `0`. Among `whole` numbers `1,5` is a list."""
+    terms = [term for term, _ in syntax.terms(test)]
+    for run in _DIGITS_AND_COMMAS.finditer(text.value, terms[0].start, terms[-1].end) if terms[1:] else ():
+        if is_number(run[0]) and not (whole and len(run[0].rpartition(",")[2]) != 3):
+            hint = f"{PLAIN_NUMBERS}; in a list, put a space after each comma"
+            raise KbcError(f'"{run[0]}" may be one number or a list', text.part(*run.span()).span, hint)
+
+
+def _refuse_comma_for_and(tests: Sequence[Test], cells: Sequence[Cell], text: Text) -> None:
+    """`>= 5, < 10` would admit every number."""
+    compared = [(test, cell) for test, cell in zip(tests, cells, strict=True) if isinstance(test, Between)]
+    above = Cell.union(cell for test, cell in compared if not test.high)
+    below = Cell.union(cell for test, cell in compared if not test.low)
+    if above & below:
+        terms = [term for test, _ in compared for term, _ in syntax.terms(test)]
+        span = text.part(terms[0].start, terms[-1].end).span
+        hint = "for the values between two ends, write an interval such as [5..10)"
+        raise KbcError('a comma means "or", so these comparisons admit every value', span, hint)
+
+
 def _numbers(fact: Fact, test: Between, text: Text) -> Cell:
     def extent(term: Term) -> Interval:
         """A number stands for itself, even outside the range, and a level for all its numbers."""
-        number = (parse_date if fact.kind == "date" else parse_number)(term.text)
+        number = fact.number_in(term.text)
         if number is not None and term.text not in fact.levels:
             return Interval(float(number), after(number))
         parts = _end(fact, term, text).intervals

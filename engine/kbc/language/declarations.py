@@ -16,6 +16,7 @@ from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError, Problems
 from kbc_grammar.document import (
     List,
+    Map,
     Node,
     Scalar,
     as_choice,
@@ -23,6 +24,7 @@ from kbc_grammar.document import (
     as_fields,
     as_flag,
     as_text,
+    is_blank,
 )
 from kbc_grammar.parser import parse_cell, parse_values
 from kbc_grammar.text import Text
@@ -31,6 +33,10 @@ KEYS = ("label", "type", "values", "open", "range", "integer", "levels", "unit",
 _TEXTS = ("label", "unit")
 _OF_SYMBOLS = ("values", "open")
 _OF_NUMBERS = ("range", "integer", "levels")
+_OTHER_TYPES = {
+    **dict.fromkeys(("bool", "boolean"), 'write `values: "true, false"` instead'),
+    **dict.fromkeys(("int", "integer"), "write `integer: true` instead"),
+}
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,9 @@ class Declaration:
 
 
 def read_declaration(key: Text, node: Node) -> Declaration:
+    if not isinstance(node, Map) and not is_blank(node):
+        hint = f'write {key.value}: {{values: "yes, no"}} for symbols, or {{range: "[0..100]"}} for a number'
+        raise KbcError(f"the fact {key.value} needs keys, such as `values:` or `range:`", node.span, hint)
     problems = Problems()
     fields = as_fields(node, f"the fact {key.value}", KEYS, problems)
     fact, words = Fact(key.value), {}
@@ -89,6 +98,8 @@ def _kind(fields: Mapping[str, Node]) -> Kind:
     symbolic = [name for name in _OF_SYMBOLS if name in fields]
     numeric = [name for name in _OF_NUMBERS if name in fields]
     if "type" in fields:
+        if hint := _OTHER_TYPES.get(as_text(fields["type"], "type").value.lower(), ""):
+            raise KbcError("a type is symbol, number or date", fields["type"].span, hint)
         kind = cast(Kind, as_choice(fields["type"], "type", ("symbol", "number", "date")))
     else:
         kind = "symbol" if symbolic or not numeric else "date" if _has_dates(fields) else "number"
@@ -102,7 +113,7 @@ def _has_dates(fields: Mapping[str, Node]) -> bool:
     nodes = [fields["range"]] if "range" in fields else []
     if "levels" in fields and not isinstance(fields["levels"], Scalar):
         nodes += [node for _, node in as_entries(fields["levels"], "levels")]
-    tests = [parse_cell(as_text(node, "an interval")) for node in nodes[:1]]
+    tests = [parse_cell(_interval_text(node, "an interval")) for node in nodes[:1]]
     return any(parse_date(term.text) is not None for test in tests for term, _ in syntax.terms(test))
 
 
@@ -114,6 +125,8 @@ def _cost(fact: Fact, node: Node) -> Fact:
 
 
 def _values(fact: Fact, node: Node) -> Fact:
+    if isinstance(node, List) and len(node.items) == 1 and " < " in as_text(node.items[0], "a value").value:
+        node = node.items[0]
     if isinstance(node, List):
         texts, ordered = [as_text(item, "a value") for item in node.items], False
     else:
@@ -130,8 +143,16 @@ def _values(fact: Fact, node: Node) -> Fact:
     return replace(fact, values=tuple(text.value for text in texts), ordered=ordered)
 
 
+def _interval_text(node: Node, what: str) -> Text:
+    if isinstance(node, List) and len(node.items) > 1:
+        raise KbcError(
+            f"{what} is no list", node.span, 'write "[0..100]", or "[0..100)" to leave its end out'
+        )
+    return as_text(node, what)
+
+
 def _interval(fact: Fact, node: Node, what: str) -> Interval:
-    text = as_text(node, what)
+    text = _interval_text(node, what)
     cell = cell_of(fact, parse_cell(text), text)
     if len(cell.intervals) != 1 or cell.missing:
         raise KbcError(f"{what} must be one interval", text.span, 'such as "[0..100]" or ">= 0"')

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from kbc import limits, progress
+from kbc import limits
 from kbc.language.drafts import Draft, Mention, Row, Setting
 from kbc.language.entries import TableEntry
 from kbc.language.names import Names
 from kbc.model.facts import Fact
-from kbc.tables.identifiers import is_identifier
+from kbc.model.values import fold
+from kbc.tables.identifiers import is_identifier, note_identifier
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError, Problems, Span, counted, did_you_mean
 from kbc_grammar.parser import parse_cell, parse_name, parse_statement
@@ -17,6 +18,7 @@ from kbc_grammar.syntax import Heading, Term, Test
 from kbc_grammar.text import Text
 
 _ELSE = ("else", "否则")
+_RULE_NUMBERS = ("#", "no", "no.", "nr", "nr.", "rule", "rule no", "rule no.", "rule #", "rule id", "序号")
 
 
 def draft_grid(
@@ -24,8 +26,8 @@ def draft_grid(
 ) -> Draft:
     """`grid` holds the heading and the rows, after any `HIT` line."""
     draft = Draft(entry, entry.hit)
-    while grid and sum(bool(cell.value) for cell in grid[0]) == 1 and _states_hit(grid[0]):
-        title = next(cell for cell in grid.pop(0) if cell.value)
+    while grid and states_hit(grid[0][0].value) and not any(cell.value for cell in grid[0][1:]):
+        title = grid.pop(0)[0]
         (heading,) = parse_statement(title)
         if isinstance(heading, Heading):
             draft.state_hit(heading.term, title)
@@ -35,7 +37,7 @@ def draft_grid(
         )
     limits.require(len(grid[0]), limits.FACTS, "columns", grid[0][0].span)
     columns = _columns(grid[0], names)
-    roles = _Roles(entry, columns, grid, names, declared)
+    roles = _Roles(entry, columns, grid, names)
     draft.inputs = {name: grid[0][columns[name]].span for name in roles.inputs}
     draft.outputs = {name: grid[0][columns[name]].span for name in roles.outputs}
     for cells in grid[1:]:
@@ -50,8 +52,8 @@ def draft_grid(
     return draft
 
 
-def _states_hit(cells: Sequence[Text]) -> bool:
-    return any(cell.value.lower().startswith(("hit ", "hit:")) for cell in cells)
+def states_hit(line: str) -> bool:
+    return line.lower().startswith(("hit ", "hit:"))
 
 
 def _literal(text: Text) -> Term:
@@ -82,10 +84,9 @@ class _Roles:
         columns: Mapping[str, int],
         grid: Sequence[Sequence[Text]],
         names: Names,
-        declared: Mapping[str, Fact],
     ) -> None:
         def column(written: str, span: Span) -> str:
-            name = names.resolve(written, columns) if written not in columns else written
+            name = written if written in columns else Names(columns, ()).resolve(names.resolve(written))
             if name not in columns:
                 hint = did_you_mean(name, columns, "its columns are")
                 raise KbcError(f'the table {entry.name} has no column "{written}"', span, hint)
@@ -100,13 +101,12 @@ class _Roles:
         self.inputs = [name for name in rest if name not in self.outputs]
         if not self.outputs:
             raise KbcError(f"the table {entry.name} has no column left to decide", entry.span)
-        for name in [name for name in self.inputs if name not in declared and entry.induced and not self.id]:
+        for name in [name for name in self.inputs if name not in names and not self.id]:
             values = [row[columns[name]].value for row in grid[1:] if len(row) == len(columns)]
-            if len(self.inputs) > 1 and is_identifier(name, values):
-                hint = "to have rules test it, declare it under `facts:`"
-                progress.note(
-                    f"{name} names the cases and is no condition", grid[0][columns[name]].span, hint
-                )
+            first = not columns[name]
+            numbering = first and fold(name) in _RULE_NUMBERS and len(set(values)) == len(values)
+            if len(self.inputs) > 1 and (is_identifier(name, values, first) if entry.induced else numbering):
+                note_identifier(name, "cases" if entry.induced else "rules")
                 self.inputs.remove(name)
                 self.id = self.id or name
 

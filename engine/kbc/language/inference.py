@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from kbc import progress
+from kbc.language.cells import refuse_commas_in_numbers
 from kbc.language.declarations import Declaration
-from kbc.language.drafts import Draft
+from kbc.language.drafts import Draft, Mention, Setting
+from kbc.language.slips import refuse_ends, refuse_outputs, refuse_strays
 from kbc.model.facts import Fact, Kind, loose_key
 from kbc.model.values import natural_order, parse_date, plain_number
 from kbc_grammar import syntax
@@ -21,12 +23,19 @@ class Usage:
     """All that the tables say of one fact."""
 
     span: Span | None = None
+    column: bool = False
+    """It heads a column of a grid."""
     shown: dict[str, None] = field(default_factory=dict)
     """The values in inline cases and in outputs."""
     tested: dict[str, None] = field(default_factory=dict)
     """The values that policies compare it with."""
     ends: dict[str, None] = field(default_factory=dict)
     """The ends of intervals."""
+    outputs: list[Setting] = field(default_factory=list)
+    cases: list[Setting] = field(default_factory=list)
+    """The cells of inline cases that hold one value."""
+    tests: list[Mention] = field(default_factory=list)
+    """The cells and conditions that hold more."""
     found: list[Fact] = field(default_factory=list)
     """The fact as each file of cases has it."""
 
@@ -40,8 +49,14 @@ def usages(drafts: Iterable[Draft], from_files: Iterable[Fact]) -> dict[str, Usa
             for name, setting in row.settings.items():
                 if not setting.term.is_any and not setting.term.is_missing:
                     uses[name].shown[setting.term.text] = None
+                    uses[name].outputs.append(setting)
             for mention in row.mentions:
                 use = uses[mention.fact]
+                use.column |= row.premise is None
+                if not isinstance(mention.test, syntax.Term):
+                    use.tests.append(mention)
+                elif draft.entry.induced and not mention.test.is_any and not mention.test.is_missing:
+                    use.cases.append(Setting(mention.test, mention.text))
                 for term, is_end in syntax.terms(mention.test):
                     if not term.is_any and not term.is_missing:
                         (use.shown if draft.entry.induced else use.tested)[term.text] = None
@@ -51,7 +66,7 @@ def usages(drafts: Iterable[Draft], from_files: Iterable[Fact]) -> dict[str, Usa
     return uses
 
 
-def infer(name: str, use: Usage, declaration: Declaration | None, known: Iterable[str]) -> Fact:
+def infer(name: str, use: Usage, declaration: Declaration | None, known: Collection[str]) -> Fact:
     """The fact that fits its usage. `known` holds the other facts' names, for a hint."""
     fact = declaration.fact if declaration else Fact(name)
     words: Mapping[str, object] = declaration.words if declaration else {}
@@ -62,11 +77,18 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Iterabl
         kinds = kinds or {_kind(text) for text in tested}
         if len(kinds) == 1 and kinds != {"symbol"}:
             return replace(fact, kind=kinds.pop())
+        for _, test, text in use.tests:
+            refuse_commas_in_numbers(test, text)
+        refuse_outputs(name, use.outputs, known)
+        refuse_strays(name, [cell for cell in use.cases if cell.term.text not in words])
+        if not shown and not found:
+            refuse_ends(name, use.tests, known)
     if tested and not shown and not found and not fact.open:
         close = nearest(name, (other for other in known if other != name), 0.75)
         offer = f"{quote(name)}: {{values: '{', '.join(map(quote, tested)).replace(chr(39), chr(39) * 2)}'}}"
         hint = f'did you mean "{close}"?\n' if close else ""
         hint += f"to keep a typo from passing for a value, list them all under `facts:`\n  {offer}"
+        hint += "\nif it is a column of remarks, name it under `ignore:` in its table" * use.column
         raise KbcError(f"{name} is not declared", use.span, hint)
     for each in (each for each in found if each.numeric):
         hint = "declare its `values`, or its `type` as number or date"

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
 from kbc import limits, origins
 from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
-from kbc.tables.formats import is_table_file, parquet_files
+from kbc.tables.formats import is_lone_table
 from kbc_grammar.diagnostics import KbcError, Span
 
 AS_FOUND = Reading()
+_RULE = re.compile(r"^\W?(IF .* THEN |如果.*则)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase:
@@ -21,10 +24,13 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
         return _lone_table(source, reading, None)
     path = Path(source)
     origins.require_path(path)
-    if (not origins.documents(path) and parquet_files(path)) if path.is_dir() else is_table_file(path):
+    if is_lone_table(path):
+        _refuse_rule_text(path)
         return _lone_table(path, reading, path)
-    if reading.decides:
-        raise KbcError("a decision column is chosen for a lone table only", Span(str(path)), "use `decides:`")
+    for key in (key for key, given in asdict(reading).items() if given):
+        option = "decision" if key == "decides" else key
+        hint = f"in a knowledge base, give its table the key `{key}:`"
+        raise KbcError(f"--{option} goes with a lone table file", Span(str(path)), hint)
     files = {file: origins.digest(file) for file in origins.documents(path)}
     if not files:
         hint = "`kbc init configurator` makes a knowledge base to start from"
@@ -52,6 +58,14 @@ def _yaml(file: Path) -> str:
         hint = "give a .yaml file or a folder of them, a table such as .csv or .xlsx, or a .dmn model"
         raise KbcError("kbc cannot read cases or rules from this kind of file", Span(str(file)), hint)
     return origins.read_source(file)
+
+
+def _refuse_rule_text(path: Path) -> None:
+    if path.suffix.lower() == ".txt":
+        with path.open("rb") as file:
+            if _RULE.search(file.read(4096).decode(errors="replace")):
+                hint = "name the rules.json beside it, or name this file under `rules:` in a knowledge base"
+                raise KbcError("If-Then text does not say which values its facts take", Span(str(path)), hint)
 
 
 def _lone_table(source: object, reading: Reading, path: Path | None) -> KnowledgeBase:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable
 
@@ -17,10 +18,15 @@ class Names:
         for written, name in [*((name, name) for name in self._names), *self._labels.items()]:
             self._folded[fold(written)].add(name)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
     def resolve(self, written: str, beside: Container[str] = ()) -> str:
         """The fact that `written` names. A name that stands `beside` it in the same table is another fact."""
         if written in self._names:
             return written
+        if (composed := unicodedata.normalize("NFC", written)) in self._names:
+            return composed
         if written in self._labels:
             return self._labels[written]
         alike = [name for name in self._folded.get(fold(written), ()) if name not in beside]

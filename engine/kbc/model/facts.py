@@ -146,6 +146,13 @@ class Fact:
             raise self.refusal(str(given))
         return entry
 
+    def number_in(self, text: str) -> int | float | None:
+        """The number or day that `text` spells, with or without this fact's unit, in its range or not."""
+        if self.kind == "date":
+            return parse_date(fold(text))
+        bare = text.strip().removeprefix(self.unit).removesuffix(self.unit) or text
+        return parse_number(fold(bare).replace("−", "-"))
+
     def refusal(self, text: str) -> KbcError:
         """The error for `text`, which is no value of this fact."""
         from kbc.model.spelling import spell_domain
@@ -155,6 +162,8 @@ class Fact:
             hint = did_you_mean(text, names, f"{self.name} is one of")
         else:
             hint = f"{self.name} is {spell_domain(self)}" + (f", or one of: {listed(names)}" if names else "")
+            if self.kind == "number" and "," in text:
+                hint += "\nwrite it with a decimal point and nothing between its thousands, as in 1200.5"
         return KbcError(f'"{text[:80]}" is not a value of {self.name}', hint=hint)
 
     def _named(self, given: Value | bool | datetime.date) -> str | Cell | None:
@@ -182,7 +191,7 @@ class Fact:
     def _number(self, given: Value | bool | datetime.date) -> int | float | None:
         number: int | float | None
         if isinstance(given, str):
-            number = (parse_date if self.kind == "date" else parse_number)(fold(given))
+            number = self.number_in(given)
         elif isinstance(given, datetime.date):
             number = day_of(given) if self.kind == "date" else None
         else:

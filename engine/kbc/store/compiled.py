@@ -110,7 +110,7 @@ def read_compiled(file: Path) -> Compiled:
         body = json.loads(file.read_bytes())
         if (version := body.pop("format")) != FORMAT:
             raise KbcError(
-                f"this kbc reads format {FORMAT}, not {str(version)[:20]}", span, "install a later kbc"
+                f"this kbc reads format {FORMAT}, not {version!r:.20}", span, "install a later kbc"
             )
         digest, stored = body.pop("digest"), body.pop("origin")
         if digest != _digest(body):

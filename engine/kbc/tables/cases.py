@@ -18,7 +18,7 @@ from kbc.model.values import Value, fold, tidy_number
 from kbc.tables import plausibility
 from kbc.tables.coding import Coded, code_column
 from kbc.tables.formats import parquet_files
-from kbc.tables.identifiers import is_identifier
+from kbc.tables.identifiers import is_identifier, note_identifier
 from kbc.tables.inference import infer_kind
 from kbc.tables.layout import Block, Header
 from kbc.tables.notation import tidy
@@ -193,10 +193,7 @@ def _identifiers(
     if len(found) == len(inputs):
         found.pop()
     for name in found:
-        hint = "if it is a fact after all, declare it under `facts:` in a knowledge base"
-        progress.note(
-            f"the column {name} is an identifier: it names the cases, and no rule tests it", hint=hint
-        )
+        note_identifier(name)
     return found
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from kbc import origins
 from kbc_grammar.diagnostics import KbcError, Span
 
 Format: TypeAlias = Literal["delimited", "workbook", "parquet", "jsonl", "arff"]
@@ -11,6 +12,7 @@ FORMATS: dict[str, Format] = {
     ".csv": "delimited",
     ".tsv": "delimited",
     ".tab": "delimited",
+    ".txt": "delimited",  # Excel's name for tab-separated text.
     ".xlsx": "workbook",
     ".xlsm": "workbook",
     ".xlsb": "workbook",
@@ -28,6 +30,11 @@ def is_table_file(path: Path) -> bool:
     return path.suffix.lower() in FORMATS
 
 
+def is_lone_table(path: Path) -> bool:
+    """Whether a path is a table file or a folder of Parquet files, rather than a knowledge base."""
+    return not origins.documents(path) and bool(parquet_files(path)) if path.is_dir() else is_table_file(path)
+
+
 def parquet_files(path: Path) -> list[Path]:
     """The parts of a table in a folder, without what writers hide behind `.` or `_`; or the one file."""
     if not path.is_dir():
@@ -39,11 +46,9 @@ def parquet_files(path: Path) -> list[Path]:
 
 
 def format_of(path: Path) -> Format:
-    """The format of a file that is meant as a table. Excel names its tab-separated text `.txt`."""
+    """The format of a file that is meant as a table."""
     if not path.is_file():
         raise KbcError("this is not a file" if path.exists() else "there is no such file", Span(str(path)))
-    if path.suffix.lower() == ".txt":
-        return "delimited"
     if not is_table_file(path):
         hint = f"the name of a table file ends in one of: {', '.join(FORMATS)}"
         raise KbcError("this is not a kind of table that kbc reads", Span(str(path)), hint)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from kbc import progress
 from kbc.model.values import fold, plain_number
 from kbc.tables.notation import date_readings, is_number, split_unit
 
@@ -45,6 +46,11 @@ def is_identifier(name: str, values: Sequence[str], first: bool = True) -> bool:
     if all(_CODE.fullmatch(value) for value in some):
         return first or len(values) >= _FEWEST_NAMES // 3
     return len(values) >= _FEWEST_NAMES and all(value[0].isalpha() for value in some)
+
+
+def note_identifier(name: str, rows: str = "cases") -> None:
+    hint = "if it is a fact after all, declare it under `facts:` in a knowledge base"
+    progress.note(f"the column {name} is an identifier: it names the {rows}, and no rule tests it", hint=hint)
 
 
 def _is_measure(value: str) -> bool:

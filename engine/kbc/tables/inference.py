@@ -10,12 +10,10 @@ import numpy as np
 from kbc.model.facts import Fact
 from kbc.model.values import fold, plain_number
 from kbc.tables.layout import DECLARE_IT
-from kbc.tables.notation import NO_NUMBER, date_readings, is_number, split_unit
+from kbc.tables.notation import FEW, NO_NUMBER, date_readings, is_number, numbers_prevail, split_unit
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
-_FEW = 12
-"""Up to so many distinct numbers may well be the names of classes."""
 _PADDED = re.compile(r"[+-]?0[0-9]")
 _DIGIT = re.compile(r"\d")
 
@@ -37,10 +35,11 @@ def infer_kind(raw: RawColumn, fact: Fact, output: bool) -> Fact:
     }
     digits = {code: text for code, text in filled.items() if _DIGIT.search(text)}
     numbers = {code for code, text in digits.items() if is_number(text)}
-    if _prevail(raw, numbers, filled, output):
+    words = filled.keys() - numbers
+    if numbers_prevail(raw.counts[list(numbers)].tolist(), raw.counts[list(words)].tolist(), output):
         if _are_codes(raw, {code: filled[code] for code in sorted(numbers)}, fact.name):
             return fact
-        _refuse_strays(raw, fact, filled.keys() - numbers, "number")
+        _refuse_strays(raw, fact, words, "number")
         return replace(fact, kind="number")
     dates = {code for code, text in digits.items() if code not in numbers and date_readings(text)}
     if dates and (2 * len(dates) > len(filled)):
@@ -49,18 +48,6 @@ def infer_kind(raw: RawColumn, fact: Fact, output: bool) -> Fact:
     if len(digits) == len(filled) and (unit := _common_unit(list(filled.values()))):
         return replace(fact, kind="number", unit=unit)
     return fact
-
-
-def _prevail(raw: RawColumn, numbers: set[int], filled: dict[int, str], output: bool) -> bool:
-    """Whether this is a column of numbers, in which a word is a slip. `2, 4, more` are symbols."""
-    words = list(filled.keys() - numbers)
-    if not words or not numbers:
-        return bool(numbers)
-    number_rows, word_rows = raw.counts[list(numbers)].sum(), raw.counts[words].sum()
-    if len(numbers) > max(_FEW, 2 * len(words)):
-        return True
-    rare = word_rows <= max(1, number_rows // 100, len(numbers) // 4)
-    return bool(rare and number_rows >= 3 and not output)
 
 
 def _are_codes(raw: RawColumn, numbers: dict[int, str], name: str) -> bool:
@@ -85,7 +72,7 @@ def _are_codes(raw: RawColumn, numbers: dict[int, str], name: str) -> bool:
 
     if clashes := [code for code in odd if len(spellings[numbers[code].lstrip("0")]) > 1]:
         raise raw.refusal(clashes, twice)
-    return "" not in spellings or len(spellings) <= _FEW or any(len(numbers[code]) > 15 for code in odd)
+    return "" not in spellings or len(spellings) <= FEW or any(len(numbers[code]) > 15 for code in odd)
 
 
 def _refuse_strays(raw: RawColumn, fact: Fact, strays: set[int], kind: str) -> None:
@@ -102,6 +89,6 @@ def _refuse_strays(raw: RawColumn, fact: Fact, strays: set[int], kind: str) -> N
 def _common_unit(texts: list[str]) -> str:
     """The unit that stands beside every number, if they are too many or too fine to be names such as `4G`."""
     amounts, units = zip(*map(split_unit, texts), strict=True) if texts else ((), ())
-    measured = len(amounts) > _FEW // 2 or any("." in amount or "," in amount for amount in amounts)
+    measured = len(amounts) > FEW // 2 or any("." in amount or "," in amount for amount in amounts)
     plain = all(is_number(amount) and not _PADDED.match(amount) for amount in amounts)
     return str(units[0]) if len(set(units)) == 1 and measured and plain else ""

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -20,6 +20,8 @@ BLANKS = ("", "?")
 """`missing` in any column."""
 NO_NUMBER = frozenset({*BLANKS, "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", "missing", "\\n"})
 """`missing` in a column of numbers or dates, once folded. Among symbols these are values."""
+FEW = 12
+"""Up to so many distinct numbers may well be the names of classes."""
 EXACT = 1e15
 """A whole number from here on is a code: a float would lose its last digits."""
 UNCOMPUTED = "#UNCOMPUTED!"
@@ -32,10 +34,11 @@ _GROUPED = re.compile(
     r"(?P<whole>[+-]?(?:[1-9][0-9]{0,2}(?P<group>[,. '’])(?:[0-9]{2,3}(?P=group))*[0-9]{3}|[0-9]*))"
     r"(?:(?P<mark>(?!(?P=group))[.,])(?P<fraction>[0-9]+(?:e[+-]?[0-9]+)?))?"
 )
-_TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _MEASURE = re.compile(
     r"([$€£¥₹]?) ?([+-]?[0-9](?:[0-9.,' ]*[0-9])?) ?([^\W\d_][^\d\s]{0,11}|[%‰°$€£¥₹℃]\w?)?"
 )
+_SIGN_FIRST = re.compile(r"^([+-])([$€£¥₹])")
 _MIDNIGHT = re.compile(r"[ t]0?0:00(:00(\.0+)?)?z?$")
 _DATE = re.compile(r"([0-9]{1,4}|[a-z]{3,9})([-/.年 ]) ?([0-9]{1,2}|[a-z]{3,9})(?:\2|月|, ) ?([0-9]{1,4})日?")
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -108,7 +111,7 @@ def read_symbol(fact: Fact, text: str) -> str:
 
 def split_unit(text: str) -> tuple[str, str]:
     """`12 kg` as `12` and `kg`, and `$5` as `5` and `$`. Other text has no unit."""
-    match = _MEASURE.fullmatch(text)
+    match = _MEASURE.fullmatch(_SIGN_FIRST.sub(r"\2\1", text))
     return (match[2], match[1] or match[3]) if match and bool(match[1]) != bool(match[3]) else (text, "")
 
 
@@ -120,6 +123,18 @@ def _figures(text: str) -> re.Match[str] | None:
 def is_number(text: str) -> bool:
     """Whether `text` is a number in some notation."""
     return parse_number(text) is not None or _figures(text) is not None
+
+
+def numbers_prevail(numbers: Collection[int], words: Collection[int], output: bool = False) -> bool:
+    """Whether a word in a column is a slip, given how often each number and each word stands in it.
+
+    `2, 4, more`, each many times, are symbols; measurements are many, or seldom the same.
+    """
+    if not words or not numbers or len(numbers) > max(FEW, 2 * len(words)):
+        return bool(numbers)
+    rare = sum(numbers) >= 3 and sum(words) <= max(1, sum(numbers) // 100, len(numbers) // 4)
+    varied = len(numbers) >= max(4, 2 * len(words)) and 2 * len(numbers) > sum(numbers)
+    return (rare or varied) and not output
 
 
 @lru_cache(1 << 15)
@@ -172,7 +187,7 @@ class Notation:
         decimals, groups = set(self.decimals), set(self.groups)
         for text in texts:
             known = text.isalnum() or ("." in decimals and NUMBER.fullmatch(text))
-            if not known and (match := _figures(text)) and not _TWO_WAYS.fullmatch(match[0]):
+            if not known and (match := _figures(text)) and not TWO_WAYS.fullmatch(match[0]):
                 decimals.update(match["mark"] or "")
                 groups.update(match["group"] or "")
         return replace(self, decimals=frozenset(decimals), groups=frozenset(groups))
@@ -195,7 +210,7 @@ class Notation:
         if not (match := _figures(text)):
             return parse_number(fold(text))
         whole = match["whole"].replace(match["group"] or " ", "")
-        if _TWO_WAYS.fullmatch(match[0]):
+        if TWO_WAYS.fullmatch(match[0]):
             fraction = match[0].replace(",", ".")
             if self.is_decimal(match["group"]):
                 return parse_number(fraction)
@@ -228,4 +243,6 @@ class Notation:
 
 
 def _without_unit(fact: Fact, text: str) -> str:
-    return text.removeprefix(fact.unit).removesuffix(fact.unit).strip() or text if fact.unit else text
+    if not fact.unit:
+        return text
+    return _SIGN_FIRST.sub(r"\2\1", text).removeprefix(fact.unit).removesuffix(fact.unit).strip() or text

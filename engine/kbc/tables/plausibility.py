@@ -110,6 +110,8 @@ def refuse_undecided(coded: Coded) -> None:
         )
     if blank.size:
         hint = "fill it in, or delete the row if it is no case, such as a row of units, totals or remarks"
+        if 3 * raw.counts[blank].sum() > len(raw.codes):
+            hint += f"\nif {name} is not the column to decide, name that with --decision or `decides:`"
         raise raw.refusal(blank, lambda _: KbcError("this case has no decision", hint=hint))
 
 
