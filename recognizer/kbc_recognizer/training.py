@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Literal
 
 import numpy as np
@@ -156,13 +156,12 @@ def _decoys(samples: Samples, features: Features, settings: Settings) -> Floats:
         return np.empty((0, len(features.names)), np.float32)
     rng = settings.rng(5)
     chosen = rng.integers(len(samples.pictures), size=np.clip(len(samples.pictures) // 4, *_DECOYS))
-    kinds = cycle([*STRANGERS, *PIECES])
-    made = [kind(samples.pictures[place].image, rng) for place, kind in zip(chosen, kinds, strict=False)]
+    kinds = list(islice(cycle([*STRANGERS, *PIECES]), len(chosen)))
+    made = (kind(samples.pictures[place].image, rng) for place, kind in zip(chosen, kinds, strict=True))
     rows = np.stack([features.describe(image).shape for image in made])
-    if isinstance(
-        features, Patches
-    ):  # The pieces of a note have its colours, and those are not what is amiss.
-        rows[np.arange(len(rows)) % (len(STRANGERS) + len(PIECES)) >= len(STRANGERS), EDGES.size :] = 0
+    if isinstance(features, Patches):
+        # The pieces of a note have its colours, and those are not what is amiss.
+        rows[[kind in PIECES for kind in kinds], EDGES.size :] = 0
     return rows
 
 
