@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and how every one of them ends."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -15,6 +17,7 @@ from kbc.cli.terminal import Terminal, say_json, tell
 from kbc_grammar.diagnostics import KbcError, Span
 
 UNUSABLE = 2
+_COLLECTED_AFTER = 100_000
 
 _COMMANDS = {
     "init": ("kbc.cli.init:init", "Start a knowledge base, from an example or from a spreadsheet."),
@@ -101,6 +104,9 @@ def _stop_at_once_on_interrupt(terminal: Terminal) -> None:
 
 
 def main() -> int:
+    # Most objects live until the end, so searching them for cycles, on the way and at exit, is lost time.
+    gc.set_threshold(_COLLECTED_AFTER)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
