@@ -5,12 +5,13 @@ import re
 from kbc_grammar.text import Text
 
 _CELL = re.compile(r'(?:(?<![^\s,(|=<>])"(?:[^"\\]|\\.)*+"|[^|])*+')
+_BEFORE_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"])*?(?=\s#\s)')
 _STROKE = r"\s*:?[-=]++:?\s*"
 _RULER = re.compile(rf"[|+]?{_STROKE}(?:[|+]{_STROKE})*[|+]?")
 
 
 def split_row(line: Text) -> tuple[list[Text], str]:
-    """The cells of a stripped line, and the comment after its last pipe. Outer pipes are optional."""
+    """The cells of a stripped line, and the comment after them. Outer pipes are optional."""
     source, cells = line.value, list[Text]()
     position = int(source.startswith("|"))
     while position < len(source):
@@ -19,6 +20,8 @@ def split_row(line: Text) -> tuple[list[Text], str]:
         rest = source[position:].lstrip() if cells and source[position:end].lstrip().startswith("#") else ""
         if rest and not rest.endswith("|"):
             return cells, rest
+        if cells and end == len(source) and (open_end := _BEFORE_COMMENT.match(source, position)):
+            return [*cells, line.part(position, open_end.end()).strip()], source[open_end.end() :].lstrip()
         cells.append(line.part(position, end).strip())
         position = end + 1
     return cells, ""

@@ -49,6 +49,7 @@ _EXPECTED = (
 _INTERVAL = "write an interval as [18..65], or as [18..65) to leave its end out"
 _HABITS = (
     (r"\bELSE\s+IF\b", "leave the ELSE out, and let the first rule that applies win with `hit: first`"),
+    (r"\s#\d", 'write a value such as "Gate #2" in quotes, and start a comment with "# "'),
     (r"=>|=<", "write >= or <="),
     (r"\bin\s*[(\[][^.]*,", f"write a set in braces, as in {{red, green}}; {_INTERVAL}"),
     (r"\d,\d", PLAIN_NUMBERS),

@@ -41,6 +41,9 @@ def table(write):
         ("IF x < 1 THEN d = a\nELSE IF x < 2 THEN d = b", "", "hit: first"),
         ("IF x in (1, 2) THEN d = a", "", "a set in braces"),
         ("IF x = red or green THEN d = a", "", "write colour in {red, green}"),
+        ("IF x = 1 THEN d = Gate #2", "", '"Gate #2" in quotes'),
+        ("| x | d |\n| not due | a |", "x: {values: 'due, not due, paid'}", "a value or a negation"),
+        ("IF x = not due THEN d = a", "x: {values: 'due, not due, paid'}", "a value or a negation"),
         ("| remark | d |\n| for kids | a |", "", "under `ignore:`"),
         ("IF x = yes THEN d = a", "x: [yes, no]", 'x: {values: "yes, no"}'),
         ("IF x = true THEN d = a", "x: {type: boolean}", '"true, false"'),
@@ -59,6 +62,13 @@ def test_a_habit_that_would_be_misread_is_refused(table, rows, facts, message):
         ("| x | d |\n| 1,2,3 | a |", "", 2, "a"),
         ("| x | d |\n| 1,5 | a |", "x: {integer: true}", 5, "a"),
         ("| x | d |\n| 1,5 | a |", 'x: {values: "1, 5"}', 5, "a"),
+        ("| x | d |\n| Gate #2 | a |\n| #3 | b |", "x: {values: 'Gate #2, #3'}", "Gate #2", "a"),
+        ("HIT first  # why\nIF x = 1 THEN d = a #why\nIF - THEN d = b  # 2", "", 1, "a"),
+        ("x | d\n1 | a  # why", "", 1, "a"),
+        ('x | d\n1 | "a # b"', "", 1, "a # b"),
+        ("x | d\n1 | Gate #2", "", 1, "Gate #2"),
+        ("| x | d |\n| not due | a |", "x: {values: 'due, not due'}", "not due", "a"),
+        ("| x | d |\n| != due | a |", "x: {values: 'due, not due, paid'}", "paid", "a"),
         ("| x | d |\n| <5,>10 | a |", "", 11, "a"),
         ('| x | d |\n| 1 | "1,200" |', "", 1, "1,200"),
         ("| x | d |\n| 1 | 1,200 |", "d: {type: symbol}", 1, "1,200"),
@@ -73,7 +83,8 @@ def test_what_has_one_meaning_is_taken(table, rows, facts, given, value):
 
 
 def test_the_output_may_be_named_in_another_letter_case(write):
-    knowledge = write("tables:\n  t:\n    decides: Rate\n    rules: |\n      | rate | x |\n      | 5 | 1 |")
+    grid = "    rules: |\n      | rate | x |\n      | 5 | 1 |"
+    knowledge = write(f"facts: {{rate: {{unit: '%'}}}}\ntables:\n  t:\n    decides: Rate\n{grid}")
     assert kbc.compile(knowledge).decide({"x": 1}).values == {"rate": 5}
 
 
@@ -86,6 +97,18 @@ def test_a_name_may_have_decomposed_accents(table):
 def test_a_word_among_inline_numbers_is_refused(table, cell):
     with pytest.raises(kbc.KbcError, match=cell):
         table(f"| n | d |\n| 1 | a |\n| 2 | a |\n| {cell} | b |\n| 40 | b |", key="cases")
+
+
+def test_a_case_negates_only_a_value_that_other_cases_show(table):
+    with pytest.raises(kbc.KbcError, match="a value or a negation"):
+        table("| x | d |\n| not applicable | a |\n| yes | b |", key="cases")
+    rules = table("| x | d |\n| not red | a |\n| red | b |\n| blue | a |", key="cases")
+    assert rules.decide({"x": "blue"}).values == {"d": "a"}
+
+
+def test_a_test_that_expects_nothing_is_refused(write):
+    with pytest.raises(kbc.KbcError, match="expects nothing"):
+        kbc.compile(write("tables: {t: {rules: IF x = 1 THEN d = a}}\ntests: [{given: {x: 1}, expect: {}}]"))
 
 
 def test_a_measurement_that_counts_up_beside_the_first_column_is_a_fact(table):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kbc import progress
 from kbc.analysis.diff import Ending
 from kbc.analysis.findings import spell_input
 from kbc.api import open_rules
@@ -30,7 +31,8 @@ def diff(old: Path, new: Path, /, *, json: Json = False, table_file: TableFile =
         Rules(read_compiled(path)) if is_compiled(path) else open_rules(path, table_file.reading())
         for path in (old, new)
     )
-    found = before.diff(after)
+    with progress.task("Comparing"):
+        found = before.diff(after)
     if json:
         say_json(found.to_json())
         return int(not found.equivalent)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kbc import atomic
+from kbc import atomic, progress
 from kbc.cli.options import AS_FOUND, Json, TableFile
 from kbc.cli.terminal import say, say_json
 from kbc.model.spelling import Language
@@ -31,7 +31,8 @@ def report(
             "the report would replace what is not an HTML file", Span(str(out)), "name a .html file"
         )
     rules = with_cases(open_rules(path, table_file.reading()), path, table_file.reading())
-    atomic.write(out, report_html(rules, lang))
+    with progress.task("Writing the report"):
+        atomic.write(out, report_html(rules, lang))
     if json:
         say_json({"file": str(out), "digest": rules.digest})
     else:

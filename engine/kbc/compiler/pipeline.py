@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kbc import origins
+from kbc import origins, progress
 from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.model.rules import RuleBase, Table
@@ -90,7 +90,8 @@ def compile_knowledge(
             continue
         from kbc.compiler.learning import learn
 
-        learned = learn(pruned(table) if prune else table, earlier.get(table.name))
+        with progress.task(f"Compiling {table.name}"):
+            learned = learn(pruned(table) if prune else table, earlier.get(table.name))
         tables.append(replace(learned.table, span=table.span, undecided=table.undecided))
         levelled = {**learned.facts, **levelled}
         updates |= {table.name: learned.update} if learned.update else {}

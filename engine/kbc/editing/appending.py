@@ -146,9 +146,8 @@ class _Delimited:
         """For each column, a cell that has a unit beside its number."""
         for _, cells, _ in islice(dialect.records(islice(lines, header.line, None)), _MODELS):
             for place, text in enumerate(map(tidy, cells[: len(self.measures)])):
-                self.measures[place] = (
-                    text if split_unit(text)[1] and text[0] != "-" else self.measures[place]
-                )
+                if split_unit(text)[1] and not text.startswith("-"):
+                    self.measures[place] = text
 
     def _joined(self, cells: Sequence[str], quoting: int) -> str:
         text = io.StringIO()

@@ -10,7 +10,7 @@ from kbc import limits
 from kbc.model.cells import Cell, Interval, after
 from kbc.model.facts import Entry, Fact
 from kbc.model.rules import Conditions
-from kbc.model.values import MISSING, Value
+from kbc.model.values import MISSING, Value, fold
 from kbc.tables.notation import is_number
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError
@@ -20,6 +20,7 @@ from kbc_grammar.text import Text
 
 _BLANK = Cell(missing=True)
 _DIGITS_AND_COMMAS = re.compile(r"(?<![\w.])[0-9][0-9.]*+(?:,[0-9][0-9.]*+)+")
+_NOT = re.compile(r"not\s+$", re.IGNORECASE)
 _BAND = re.compile(r"([0-9.]+) ?(?:-|–|to) ?([0-9.]+)")
 
 
@@ -59,7 +60,12 @@ def cell_of(fact: Fact, test: Test, text: Text, universe: Cell | None = None) ->
             _refuse_comma_for_and(tests, cells, text)
             return Cell.union(cells)
         case syntax.NoneOf(part):
-            return (universe or fact.domain) - cell_of(fact, part, text, universe)
+            rest = (universe or fact.domain) - cell_of(fact, part, text, universe)
+            phrase = negating_phrase(test, text)
+            if phrase and not fact.numeric and any(fold(phrase.value) == fold(it) for it in fact.values):
+                if rest.symbols != {fact.read(phrase.value)}:
+                    raise value_or_negation(phrase)
+            return rest
     cell = _numbers(fact, test, text) if fact.numeric else _stretch(fact, test, text)
     if not cell:
         ends = [end for end, _ in syntax.terms(test)]
@@ -67,6 +73,19 @@ def cell_of(fact: Fact, test: Test, text: Text, universe: Cell | None = None) ->
         span = text.part(ends[0].start, ends[-1].end).span
         raise KbcError(f"no value of {fact.name} lies here", span, why.hint)
     return cell
+
+
+def negating_phrase(test: Test, text: Text) -> Text | None:
+    """The text of a negation such as `not urgent`, which might as well be a value."""
+    if not (isinstance(test, syntax.NoneOf) and test.bare and isinstance(term := test.test, Term)):
+        return None
+    word = _NOT.search(text.value, max(term.start - 20, 0), term.start)
+    return text.part(word.start(), term.end) if word and not term.quoted else None
+
+
+def value_or_negation(phrase: Text) -> KbcError:
+    hint = f'write "{phrase.value}" in quotes for the value, or not({phrase.value[3:].strip()}) for any other'
+    return KbcError(f'"{phrase.value}" may be a value or a negation', phrase.span, hint)
 
 
 def refuse_commas_in_numbers(test: Test, text: Text, whole: bool = False) -> None:

@@ -145,9 +145,7 @@ def _values(fact: Fact, node: Node) -> Fact:
 
 def _interval_text(node: Node, what: str) -> Text:
     if isinstance(node, List) and len(node.items) > 1:
-        raise KbcError(
-            f"{what} is no list", node.span, 'write "[0..100]", or "[0..100)" to leave its end out'
-        )
+        raise KbcError(f"{what} is no list", node.span, 'write "[0..100]", with two dots between its ends')
     return as_text(node, what)
 
 

@@ -66,7 +66,7 @@ def read_assertion(text: Text, vocabulary: Vocabulary) -> Assertion:
 def read_example(node: Node, vocabulary: Vocabulary) -> Example:
     problems = Problems()
     fields = as_fields(node, "a test", TEST_KEYS, problems)
-    if not fields.keys() & {"expect", "status", "needs"} and not problems.found:
+    if not (_entries(fields, "expect") or fields.keys() & {"status", "needs"} or problems.found):
         problems.add("this test expects nothing", node.span, "give it `expect:`, `status:` or `needs:`")
     expected = {key.value: (key, value) for key, value in _entries(fields, "expect")}
     if "status" in expected and "status" not in vocabulary.facts:

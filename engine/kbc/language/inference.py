@@ -10,7 +10,7 @@ from kbc import progress
 from kbc.language.cells import refuse_commas_in_numbers
 from kbc.language.declarations import Declaration
 from kbc.language.drafts import Draft, Mention, Setting
-from kbc.language.slips import refuse_ends, refuse_outputs, refuse_strays
+from kbc.language.slips import refuse_ends, refuse_outputs, refuse_phrases, refuse_strays
 from kbc.model.facts import Fact, Kind, loose_key
 from kbc.model.values import natural_order, parse_date, plain_number
 from kbc_grammar import syntax
@@ -81,6 +81,8 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Collect
             refuse_commas_in_numbers(test, text)
         refuse_outputs(name, use.outputs, known)
         refuse_strays(name, [cell for cell in use.cases if cell.term.text not in words])
+        if use.cases and not found:
+            refuse_phrases(use.tests, [*use.cases, *use.outputs])
         if not shown and not found:
             refuse_ends(name, use.tests, known)
     if tested and not shown and not found and not fact.open:

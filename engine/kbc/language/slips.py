@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from kbc.language.cells import negating_phrase, value_or_negation
 from kbc.language.drafts import Mention, Setting
-from kbc.model.values import parse_date, parse_number, plain_number
+from kbc.model.values import fold, parse_date, parse_number, plain_number
 from kbc.tables.notation import failure, is_number, numbers_prevail
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError
@@ -46,6 +47,15 @@ def refuse_strays(name: str, cases: Sequence[Setting]) -> None:
     if strays and not coded and numbers_prevail(numbers, list(words.values())):
         message = f'"{strays[0].term.text}" stands in a column of numbers'
         raise _refusal(strays[0], message, "write a number, or leave the cell blank if there is none", name)
+
+
+def refuse_phrases(tests: Sequence[Mention], shown: Iterable[Setting]) -> None:
+    """`not applicable`, where no case or output has `applicable`."""
+    values = {fold(cell.term.text) for cell in shown}
+    for _, test, text in tests:
+        phrase = negating_phrase(test, text)
+        if phrase and fold(phrase.value[3:]) not in values:
+            raise value_or_negation(phrase)
 
 
 def refuse_ends(name: str, tests: Sequence[Mention], facts: Collection[str]) -> None:
