@@ -8,7 +8,13 @@ COMPILED_BYTES = 128 << 20
 """A `rules.json`."""
 TABLE_BYTES = 1 << 30
 """A file of cases to learn from. Files to decide are streamed, and have no limit."""
-SHEET_CELLS = 50_000_000
+LINE_CHARACTERS = 16 << 20
+"""One line of a table file."""
+COLUMNS = 16_384
+"""The columns of a table file, blank ones included. A spreadsheet has no more."""
+CELLS = 500_000_000
+"""A table of cases: its rows times its columns."""
+SHEET_CELLS = 25_000_000
 """The cells of a worksheet, from its corner to its last row and column."""
 ROWS = 20_000_000
 FACTS = 5_000

@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from kbc import limits
 from kbc.tables.layout import HEAD_ROWS, Block, Header, block_of_rows, find_header, is_empty
 from kbc.tables.notation import Notation
 from kbc.tables.text import encoding_of, open_text
@@ -23,7 +24,6 @@ SMALL_BYTES = 400_000
 STRETCH = 1 << 22
 _MOST_OPEN_QUOTES = 1_000
 _SNIFFED = 1 << 14
-_LONGEST_CELL = 1 << 24
 _DELIMITERS = (",", ";", "\t")
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t ]*(?:\r|\n|$)', re.IGNORECASE)
 
@@ -44,7 +44,7 @@ class Dialect:
 
     def records(self, lines: Iterable[str], before: int = 0) -> Iterator[tuple[int, list[str], int]]:
         """Each record's first line, cells and last line. `before` lines have been read already."""
-        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
         taken: list[str] = []
 
         def watched() -> Iterator[str]:
@@ -97,6 +97,8 @@ def filled_rows(path: Path, codec: str, dialect: Dialect) -> Iterator[tuple[int,
     """The line and the cells of each row that is not empty."""
     with open_text(path, codec) as file:
         for line, cells, _ in islice(dialect.records(file), dialect.announced, None):
+            if len(cells) > limits.COLUMNS:
+                limits.require(len(cells), limits.COLUMNS, "columns", Span(str(path), line))
             if not is_empty(cells):
                 yield line, cells
 

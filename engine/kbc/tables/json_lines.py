@@ -52,7 +52,7 @@ def open_json_lines(path: Path, encoding: str | None, streamed: bool) -> tuple[H
 
 
 def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
-    done = 0
+    done, seen = 0, set[str]()
     with open_text(path, codec) as file:
         while texts := file.readlines(STRETCH):
             lines: list[int] = []
@@ -75,7 +75,12 @@ def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
                     lines.append(line)
             done += len(texts)
             keys = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, records))))
-            limits.require(len(keys), limits.FACTS, "keys", Span(str(path)))
+            seen.update(keys)
+            limits.require(len(seen), limits.FACTS, "keys", Span(str(path)))
+            hint = "give all objects the same keys"
+            limits.require(
+                len(keys) * len(records), limits.SHEET_CELLS, "cells to fill up", Span(str(path)), hint
+            )
             columns = {key: [record.get(key) for record in records] for key in keys}
             yield _Stretch(
                 columns, lines, problems, next(([*record][-1] for record in records if record), None)

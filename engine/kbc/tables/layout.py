@@ -99,6 +99,12 @@ class Block:
     """For the index of a row that could not be read as it stands, why."""
 
 
+def require_room(rows: int, columns: int, span: Span) -> None:
+    """Refuse a table of cases that is too large to hold."""
+    limits.require(rows, limits.ROWS, "rows", span)
+    limits.require(rows * columns, limits.CELLS, "cells", span)
+
+
 def is_empty(cells: Sequence[object]) -> bool:
     return not any(tidy(cell_text(cell)) for cell in cells)
 
@@ -146,6 +152,8 @@ def block_of_rows(
             hint = "put quotes around a value that holds the separator" if len(cells) > width else ""
             place = Span(header.file, line, min(len(cells), width) + 1, 0, _shown(header, cells))
             problems[index] = Diagnostic(message, place, hint or "give each column a cell, even a blank one")
+    hint = "give each row as many cells as the header has"
+    limits.require(len(rows) * width, limits.SHEET_CELLS, "cells to fill up", header.span(), hint)
     columns = zip_longest([""] * width, *(cells[:width] for _, cells in rows), fillvalue="")
     return Block(
         [column[1:] for column in columns], [line for line, _ in rows], {**problems, **(known or {})}

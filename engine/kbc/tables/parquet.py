@@ -7,9 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kbc import limits
 from kbc.tables.frames import header_of
-from kbc.tables.layout import Block, Header
+from kbc.tables.layout import Block, Header, require_room
 from kbc_grammar.diagnostics import KbcError, Span
 
 _BLOCK_CELLS = 1 << 21
@@ -29,7 +28,7 @@ def open_parquet(path: Path, streamed: bool) -> tuple[Header, Iterator[Block]]:
     with _opened(path) as file:
         if streamed:
             return Header(str(path), tuple(file.schema_arrow.names)), _blocks(path)
-        limits.require(file.metadata.num_rows, limits.ROWS, "rows", Span(str(path)))
+        require_room(file.metadata.num_rows, file.metadata.num_columns, Span(str(path)))
         table = file.read()
     # pandas stores its index as the last column, where it would be taken for the decision.
     index = [

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc import limits
 from kbc.model.cases import Counts, Numbers
-from kbc.tables.layout import Block, Cells, Header
+from kbc.tables.layout import Block, Cells, Header, require_room
 from kbc.tables.notation import EXACT, Notation, cell_text, tidy_all
 from kbc_grammar.diagnostics import Diagnostic, KbcError
 
@@ -80,7 +79,7 @@ def gather(
         numbered.append(
             np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines, np.int64)
         )
-        limits.require(sum(map(len, numbered)), limits.ROWS, "rows", header.span())
+        require_room(sum(map(len, numbered)), len(wanted), header.span())
         for position, pile in piles.items():
             pile.add(block.columns[position])
     if problems:

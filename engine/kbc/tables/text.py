@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from kbc import origins, progress
+from kbc import limits, origins, progress
 from kbc_grammar.diagnostics import KbcError, Span
 
 _SAMPLE = 1 << 18
@@ -52,11 +52,25 @@ def _beyond_ascii(file: BinaryIO) -> bytes:
     return b""
 
 
+class _Lines(io.TextIOWrapper):
+    """Text whose lines have a limit, so that a file without line ends is not read whole."""
+
+    file: Path
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(limits.LINE_CHARACTERS + 1 if size < 0 else size)
+        if len(line) > limits.LINE_CHARACTERS:
+            message = f"too many characters in one line: the limit is {limits.LINE_CHARACTERS:,}"
+            raise KbcError(message, Span(str(self.file)), "a table has one row to a line")
+        return line
+
+
 @contextmanager
 def open_text(path: Path, codec: str) -> Iterator[TextIO]:
     """A file's text with its line ends as they are, and without a byte-order mark."""
     try:
-        with io.TextIOWrapper(origins.open_source(path), codec, newline="") as file:
+        with _Lines(origins.open_source(path), codec, newline="") as file:
+            file.file = path
             if file.read(1) != "\ufeff":
                 file.seek(0)
             yield file
