@@ -66,12 +66,12 @@ class Binned:
 
     def atoms(self, tested: Flags, admitted: Flags) -> Atoms:
         """A box of bins as atoms. A symbol that no case has is in no bin."""
-        starts = self.grid.starts
-        return {
-            f: np.append(admitted[starts[place] : starts[place + 1]], False)[lookup]
-            for place, (f, lookup) in enumerate(self.lookups.items())
-            if tested[place]
-        }
+        starts, facts, atoms = self.grid.starts, list(self.lookups), {}
+        for place in tested.nonzero()[0].tolist():
+            bins = admitted[starts[place] : starts[place + 1] + 1].copy()
+            bins[-1] = False
+            atoms[facts[place]] = bins.take(self.lookups[facts[place]])
+        return atoms
 
     def approximate(self, atoms: Atoms, tested: Flags, admitted: Flags) -> None:
         """Write a box of atoms to `tested` and `admitted`, as the bins that it touches."""
@@ -142,14 +142,14 @@ def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags], outcomes
     """Bins of about equal weight. `cuts.py` later moves each bound to its exact place."""
     real = counts[: column.real]
     most = max(_BINS[0], min(math.isqrt(int(real.sum())) // 2, _BINS[1]), min(3 * outcomes, _BINS[2]))
-    seen = np.flatnonzero(real)
+    (seen,) = real.nonzero()
     place = np.arange(len(seen))
     if len(seen) > most:  # Half by weight and half by rank, so that one common value takes few bins.
         weight = real[seen]
         place = (((weight.cumsum() - weight / 2) / weight.sum() + place / len(seen)) * (most / 2)).astype(int)
     first = np.zeros(column.size, np.int32)
-    kinds = np.array([place, *(admitted[seen] for admitted in conditions)])
-    first[seen[1:][(kinds[:, 1:] != kinds[:, :-1]).any(axis=0)]] = 1
+    for sides in (place, *(admitted[seen] for admitted in conditions)):
+        first[seen[1:][sides[1:] != sides[:-1]]] = 1
     lookup = first.cumsum(dtype=np.int32)
     regular = int(lookup[-1]) + 1
     lookup[column.real :] = regular
@@ -160,7 +160,7 @@ def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags], outcomes
 
 def _symbols(counts: Numbers) -> _Binning:
     """A bin for each symbol. Of many symbols, those that occur once are codes, which no rule names."""
-    named = np.flatnonzero(counts)
+    (named,) = counts.nonzero()
     seen = len(named)
     if seen > _FEW_SYMBOLS:
         named = np.sort(
@@ -215,4 +215,6 @@ def _packed(flags: Flags) -> Bits:
 def _rows_by_code(codes: Codes, size: int) -> Bits:
     block = max(1, (1 << 22) // len(codes))
     wanted = np.arange(size, dtype=np.int32)[:, None]
+    if size <= block:
+        return _packed(codes == wanted)
     return np.concatenate([_packed(codes == wanted[at : at + block]) for at in range(0, size, block)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -50,10 +51,8 @@ def atoms_of(columns: Sequence[Column], boxes: Sequence[Conditions]) -> list[Ato
 
 def cover(codes: Codes, atoms: Atoms) -> Flags:
     """The rows inside a box."""
-    inside = np.ones(codes.shape[1], np.bool_)
-    for fact, chosen in atoms.items():
-        inside &= chosen.take(codes[fact])
-    return inside
+    meeting = (chosen.take(codes[fact]) for fact, chosen in atoms.items())
+    return reduce(np.logical_and, meeting) if atoms else np.ones(codes.shape[1], np.bool_)
 
 
 def first_match(codes: Codes, boxes: Sequence[Atoms]) -> Codes:

@@ -20,7 +20,7 @@ _TRIAL_MOVES, _MOVES, _REPAIR_MOVES = 5, 8, 10
 _HOT, _COOL = (4.0, 3.2, 2.4), (1.6, 0.8, 0.0)
 _MELTING = 150
 """A list of fewer bits is heated less."""
-_STEPS = (200_000_000, 5_000, 6_000_000_000)
+_STEPS = (200_000_000, 4_000, 6_000_000_000)
 """The budget: so many steps, so many more for each cell of the table, and at most so many."""
 _MARGIN = 6.0
 """The bits by which a new rule must outdo its price before it may disturb a list that an expert knows."""
