@@ -11,6 +11,7 @@ from kbc.compiler.live import LiveTable
 from kbc.compiler.pipeline import compile_path
 from kbc.compiler.recoding import is_box, with_symbol
 from kbc.compiler.updates import Update
+from kbc.model.atoms import Axis
 from kbc.model.cells import Cell
 from kbc.model.evidence import Case
 from kbc.model.facts import Entry, Fact
@@ -27,7 +28,7 @@ _WEIGHT = Fact("a weight", "number", integer=True)
 class Casebook:
     """A knowledge base or a table in memory, to which cases are added and from which they are removed.
 
-    A case is a dict with every fact and output of its table. Each change mends only the rules that it touches,
+    A case is a dict with every fact and output of its table. A change mends only the rules that it touches,
     and returns an `Update` that says what it did. No file is written. Threads may share a casebook.
 
     >>> book = Casebook([{"size": "small", "series": "A"}, {"size": "large", "series": "B"}])
@@ -118,6 +119,9 @@ class Casebook:
 
     def _entry(self, given: object, name: str, table: CaseTable, facts: dict[str, Fact]) -> Entry:
         entry, fact = self._read(given, name, facts), facts[name]
+        if fact.levels and entry is not MISSING:
+            axis, cell = Axis(replace(fact, words={})), fact.cell(entry)
+            entry = replace(axis.cell(axis.touched(cell)), missing=cell.missing)
         if is_box(fact, entry):
             if not table.inline:
                 hint = "only a grid in a knowledge base holds cases that stand for several"

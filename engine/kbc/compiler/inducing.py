@@ -20,6 +20,8 @@ Facts: TypeAlias = tuple[int, ...]
 
 _TIE_CELLS = 20_000
 """Reducts that tie are compared by their rules for as long as their tables have this many cells together."""
+_CHEAP_CELLS = 500_000
+"""Up to this size, each update also tries whether a fresh start has become much shorter."""
 _DRIFT = 1.25
 _SLACK = 3
 _SHRUNK = 0.9
@@ -37,7 +39,7 @@ class Induced:
 
 
 def choose_facts(table: CaseTable, classes: Classes, previous: Table | None) -> Facts:
-    """The columns that rules may use. Of reducts that tie, the previous one stays, or else the smaller rules win."""
+    """The columns that rules may use. Of reducts that tie, the previous one wins, then the smaller rules."""
     wanted = table.settings.reduct
     if wanted is None:
         return tuple(range(len(table.inputs)))
@@ -105,6 +107,8 @@ def _mended(
     mended = lossless.mended_rules(classes, facts, drafts_of(previous.rules, table.cases), next_id)
     rules = [figured(table, number, *found) for number, found in mended.rules.items()]
     fresh = previous.evidence.fresh_rules
+    if drifted(len(rules), 1) and classes.codes.size <= _CHEAP_CELLS:
+        fresh = min(fresh, lossless.rough_count(classes, facts))
     if drifted(len(rules), fresh) or table.cases.weights.sum() < _SHRUNK * previous.evidence.count:
         fresh = len(lossless.fresh_rules(classes, facts, reduct))
     return Induced(in_order(rules, table.cases.outcomes), mended.next_number, fresh, (), mended.misdecided)

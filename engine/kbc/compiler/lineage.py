@@ -204,8 +204,8 @@ def _surplus(cases: Sequence[Case], others: Sequence[Case]) -> list[Case]:
 
 
 def attributed(changes: Sequence[Change], causes: Sequence[Cause], inputs: Sequence[str]) -> list[Change]:
-    """Give each change the cause that lies nearest to its rule: best of all, inside just one of its versions."""
-    if len(causes) < 2:
+    """Give each change the cause nearest to its rule: best of all, one inside just one of its versions."""
+    if len(causes) < 2 or not changes:
         return [change._replace(cause=causes[0] if causes else None) for change in changes]
     versions: list[Rule] = [
         rule for c in changes for rule in (c.before or c.after, c.after or c.before) if rule

@@ -10,6 +10,7 @@ from kbc.compiler.learning import learn
 from kbc.compiler.recoding import edited, is_box, rows_like
 from kbc.compiler.running import Running, last_heavy
 from kbc.compiler.updates import Cause, Update
+from kbc.induction.rowsets import holds_boxes
 from kbc.model.cases import Cases
 from kbc.model.evidence import Case, Settings
 from kbc.model.facts import Fact
@@ -33,7 +34,7 @@ class LiveTable:
         assert table.evidence and isinstance(table.evidence.cases, Cases)
         self.source = replace(source, cases=table.evidence.cases, settings=table.evidence.settings)
         self._table: Table | None = table
-        plain = self.source.settings == Settings() and not self.source.cases.boxed
+        plain = self.source.settings == Settings() and not any(map(holds_boxes, self.source.cases.columns))
         self._running = Running(self.source, table) if plain else None
 
     def table(self, facts: Mapping[str, Fact]) -> Table:
@@ -96,7 +97,7 @@ class LiveTable:
 
 
 def _removable(table: str, alike: Sequence[Case], case: Case, count: int) -> Case:
-    """The last of the cases that are `alike`, with the weight of `case`. The table keeps `count` from being 0."""
+    """The last of the cases `alike`, with the weight of `case`. It must not be all of `count`."""
     if not (heavy := [other for other in alike if other.weight >= case.weight]):
         hint = "give every fact and the outcome just as the case has them"
         raise KbcError(

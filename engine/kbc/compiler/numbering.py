@@ -37,7 +37,7 @@ def next_number(previous: Table | None) -> int:
 def numbered(
     name: str, rules: Iterable[Rule], previous: Iterable[Rule], next_id: int
 ) -> tuple[list[Rule], int]:
-    """Give ids to the `rules` that have none, except that a rule that was there before keeps the one it had."""
+    """Give ids to the `rules` that have none. One that was there before gets the id that it had."""
 
     def meaning(rule: Rule) -> object:
         return tuple(frozenset(box.items()) for box in rule.boxes), rule.outcome, rule.otherwise

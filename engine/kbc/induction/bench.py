@@ -51,7 +51,7 @@ class Bench(NamedTuple):
     failing: Words
     rows: Counts
     by_step: Numbers
-    """The weight of wanted and of barred rows, by fact and by steps from the core; the core is in the middle."""
+    """The weight of wanted and of barred rows, by fact and steps from the core, which is in the middle."""
     by_flag: Numbers
     shifts: Counts
     """For each fact and side, the logarithm of the codes in one step."""

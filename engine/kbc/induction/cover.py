@@ -113,7 +113,7 @@ class Cover:
                 self._matcher.add({number: draft.premise})
 
     def _tidy(self, number: int) -> None:
-        """Drop a rule that is wrong or has no case left; of another, drop what its cases no longer call for."""
+        """Drop a rule that is wrong or has no case left, or else what its cases no longer call for."""
         premise, outcome = self.rules[number]
         rows, barred = self.sets.meeting(premise), self.sets.barred(outcome)
         if not rows or rows & barred:
@@ -136,7 +136,7 @@ class Cover:
             self._set(-place, Draft(premise, outcome))
 
     def _neighbours(self, outcome: int, rows: int) -> list[tuple[Draft, Counts]]:
-        """The rules for `outcome` that come nearest to `rows`, each with its rows that no farther rule covers."""
+        """The rules for `outcome` nearest to `rows`, each with its rows that no farther rule covers."""
         near: dict[int, Draft] = {}
         for row in listed(rows)[:_FEW].tolist():
             numbers, misses = self.matcher.misses(self._entries(row))
@@ -154,7 +154,7 @@ class Cover:
         return [(draft, listed(without(own, covered))) for draft, own in zip(near.values(), met, strict=True)]
 
     def _thin(self, outcome: int, suspects: Iterable[int], shared: int) -> None:
-        """Drop the rules that the others make needless. `shared` holds the rows that had one rule, and have more."""
+        """Drop the rules that others make needless. The `shared` rows had one rule, and have more now."""
         doubtful = {*suspects, *self._before}
         if self.sets.boxed or shared.bit_count() > _FEW:
             doubtful.update(self._of(outcome))

@@ -81,6 +81,13 @@ def _first_covers(view: _View, outcomes: Sequence[int]) -> tuple[Grower, points.
     return grower, points.first_covers(grower, outcomes) or {}
 
 
+def rough_count(classes: Classes, facts: Sequence[int]) -> int:
+    """How many rules a first cover takes, before any search for fewer."""
+    if classes.cases.boxed:
+        return len(fresh_rules(classes, facts, facts))
+    return points.total(_first_covers(_view(classes, facts), range(len(classes.cases.outcomes)))[1])[0]
+
+
 def size(classes: Classes) -> tuple[int, int]:
     """The numbers of rules and of conditions that `classes` take."""
     facts = range(len(classes.columns))

@@ -50,7 +50,7 @@ class Matcher:
         self._keys, self._lengths = np.delete(self._keys, place), np.delete(self._lengths, place)
 
     def misses(self, entries: Sequence[Entry]) -> tuple[Counts, Counts]:
-        """The rules' keys, and how many conditions of each the case fails. A set counts as one of its values."""
+        """The rules' keys, and how many conditions of each a case fails. A set counts as one value."""
         point = np.full(len(self._axes) + 1, np.nan)
         for fact, entry in enumerate(entries):
             value: object = entry

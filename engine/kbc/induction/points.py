@@ -13,7 +13,7 @@ from kbc import limits, progress
 from kbc.induction.conditions import cuts_of
 from kbc.induction.growth import Grower, Grown
 from kbc.induction.rowsets import Draft, Premise, RowSets
-from kbc.induction.search import Search, size
+from kbc.induction.search import Search, scattered, size
 from kbc.model.cases import Counts, Numbers
 from kbc_grammar.diagnostics import KbcError
 
@@ -25,12 +25,14 @@ Covers: TypeAlias = dict[int, list[Grown]]
 WORK = 200_000_000
 """What each stage after the first cover may spend."""
 _SMALL_WORK = 200_000
-"""A table whose first cover took no more than this gets `_SMALL_BUDGET`, and so never waits for a compiler."""
-_SMALL_BUDGET = 1_400_000
+"""A table whose first cover took no more than this gets `_SMALL_BUDGET`, and so needs no compiler."""
+_SMALL_BUDGET = 2_000_000
 _SWAP_WORK = 15_000
 """What a swap costs beside growing its rule, when kernels are compiled."""
 _SWAPS, _PATIENCE = 60, 15
 """For each rule of an outcome: the most swaps, and the most since the last that saved a rule."""
+_CACHED_ROWS, _SCATTERED_WORK = 50_000, 100
+"""Past so many rows, reading those near a rule misses the cache: the work for each row that it covers."""
 _PROBES = 300
 _MERGES = 200
 _FAMILIAR = 1.5
@@ -65,12 +67,14 @@ def refuse_hopeless(grower: Grower) -> None:
     """
     if grower.size <= limits.RULES:
         return
-    rows, shares = grower.sets.rows, []
-    for row in np.linspace(0, grower.size - 1, _PROBES).astype(np.int64).tolist():
+    rows, estimates = grower.sets.rows, []
+    for row in scattered(np.linspace(0, grower.size - 1, _PROBES).astype(np.int64)).tolist():
         goal = grower.goal(rows.decision_sets[rows.decisions[row]][0])
         rule = grower.grow(goal._replace(wanted=goal.holding), np.array([row]))
-        shares.append(1 / len(rule.rows) if rule else 1)
-    if (estimate := 2 * grower.size * np.mean(shares)) > limits.RULES:
+        estimates.append(2 * grower.size / (len(rule.rows) if rule else 1))
+        if len(estimates) >= _PROBES // 15 and np.mean(estimates) < limits.RULES / 20:
+            return
+    if (estimate := np.mean(estimates)) > limits.RULES:
         raise _too_many(f"about {round(estimate, -4):,.0f}")
 
 
@@ -84,8 +88,14 @@ def improved(grower: Grower, covers: Covers) -> Covers:
     if not (count := sum(map(len, covers.values()))) or grower.work > 10 * WORK:
         return covers
     small, rule_work = grower.work <= _SMALL_WORK, grower.work // grower.calls + 1
+    if grower.size > _CACHED_ROWS:
+        rule_work += (
+            _SCATTERED_WORK * sum(len(rule.rows) for rules in covers.values() for rule in rules) // count
+        )
     swaps = (
-        _SMALL_BUDGET / rule_work if small else WORK / (rule_work + _SWAP_WORK + grower.size // len(covers))
+        _SMALL_BUDGET / max(rule_work, grower.cost())
+        if small
+        else WORK / (rule_work + _SWAP_WORK + grower.size // len(covers))
     )
     grower.expect(int(swaps * rule_work))
     better = {}
@@ -95,7 +105,7 @@ def improved(grower: Grower, covers: Covers) -> Covers:
             _improve(search, min(swaps / count, _SWAPS))
             better[outcome] = list(search.rules.values())
             advance(len(rules))
-    return _on_fewer_facts(grower, better, int(swaps) // 4)
+    return _on_fewer_facts(grower, better, int(swaps) // 8)
 
 
 def _improve(search: Search, swaps: float) -> None:
@@ -107,7 +117,7 @@ def _improve(search: Search, swaps: float) -> None:
 
 
 def _on_fewer_facts(grower: Grower, covers: Covers, tries: int) -> Covers:
-    """Do without each fact that the others can stand in for at no cost in conditions, the least used first."""
+    """Do without each fact that others can stand in for with no more conditions, the least used first."""
 
     def uses() -> Counter[int]:
         return Counter(fact for rules in covers.values() for rule in rules for fact in rule.facts.tolist())

@@ -15,7 +15,7 @@ from kbc import limits, progress
 from kbc.induction import boxes
 from kbc.induction.figures import cases_in, ranges
 from kbc.induction.growth import Grower
-from kbc.induction.points import PRUNE_HINT
+from kbc.induction.points import PRUNE_HINT, first_covers, improved
 from kbc.induction.relaxing import Ballot, relaxed
 from kbc.induction.rowsets import Draft, RowSets, listed
 from kbc.induction.search import scattered
@@ -24,6 +24,8 @@ from kbc.roughsets.classes import Classes
 
 _MISSES = 30
 """The search for exceptions ends after so many outvoted classes in a row that are worth no rule."""
+_SEARCHED = 5_000
+"""Up to so many classes, the search for the fewest exact rules gives a second list to choose from."""
 _WORK = 20_000_000_000
 """Once growing has taken this much, further rules stay exact, which is quicker."""
 
@@ -49,15 +51,29 @@ def precise_rules(
         if ballot.holds(*ballot.count(ballot.sets.meeting(d.premise), d.outcome))
     )
     kept = [_ranked(ballot, ballot.narrowed(draft), number) for number, draft in holding]
-    new = (
-        _for_boxes(ballot, facts, kept)
-        if ballot.sets.boxed
-        else _for_points(ballot, facts, kept, earlier is None)
-    )
-    rules = sorted(
-        [*kept, *new], key=lambda rule: (-rule.confidence, -rule.support, rule.draft.outcome, rule.number)
-    )
+    if ballot.sets.boxed:
+        return _ordered(ballot, kept, _for_boxes(ballot, facts, kept))
+    rules = _ordered(ballot, kept, _for_points(ballot, facts, kept, exceptions=earlier is None))
+    if earlier is None and len(classes) <= _SEARCHED:
+        rules = min(rules, _ordered(ballot, (), _from_exact(ballot, facts)), key=_bulk)
+    return rules
+
+
+def _ordered(ballot: Ballot, kept: Sequence[Ranked], new: Sequence[Ranked]) -> list[Ranked]:
+    rules = sorted([*kept, *new], key=lambda r: (-r.confidence, -r.support, r.draft.outcome, r.number))
     return _thinned(ballot, rules) if new else rules
+
+
+def _bulk(rules: Sequence[Ranked]) -> tuple[int, int]:
+    return len(rules), sum(len(rule.draft.premise) for rule in rules)
+
+
+def _from_exact(ballot: Ballot, facts: Sequence[int]) -> list[Ranked]:
+    """The fewest rules that outvote no class, each relaxed."""
+    grower = Grower(ballot.sets, facts)
+    covers = improved(grower, first_covers(grower, range(len(ballot.classes.cases.outcomes))) or {})
+    exact = (Draft(grower.premise(rule, {}), outcome) for outcome, rules in covers.items() for rule in rules)
+    return [_ranked(ballot, relaxed(ballot, draft)) for draft in exact]
 
 
 def _ranked(ballot: Ballot, draft: Draft, number: int = 0) -> Ranked:
@@ -127,7 +143,7 @@ def _pays(ballot: Ballot, rule: Ranked, rows: Counts, others: Counts) -> bool:
 
 
 def _thinned(ballot: Ballot, rules: Sequence[Ranked]) -> list[Ranked]:
-    """`rules` without those that no class needs and that do not pay: new ones go first, and then small ones."""
+    """`rules` without those that no class needs and that do not pay. New and small ones go first."""
     nobody = len(ballot.classes.cases.outcomes)
     outcomes, alive = np.array([rule.draft.outcome for rule in rules]), np.ones(len(rules), dtype=np.bool_)
     met = np.concatenate([rule.rows for rule in rules])
@@ -159,7 +175,7 @@ def _leaves_gap(ballot: Ballot, rule: Ranked, others: Sequence[Ranked]) -> bool:
 
 
 def outvoted(classes: Classes, rules: Sequence[Ranked]) -> Counts:
-    """The rows of the table, in order, that `rules` decide otherwise than they are written; boxes in any point."""
+    """The rows of the table that `rules` decide otherwise than they are written, in any point."""
     sets = RowSets(classes.columns, classes)
     decided, wrong = np.zeros(len(classes), dtype=np.bool_), np.zeros(len(classes.cases), dtype=np.bool_)
     for rank, (draft, _, _, met, _) in enumerate(rules):

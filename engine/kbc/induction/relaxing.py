@@ -1,4 +1,4 @@
-"""Making a rule simpler and wider at the price of some wrong cases, while its confidence stays high enough."""
+"""Making a rule simpler and wider at the price of some wrong cases, while its confidence allows."""
 
 from __future__ import annotations
 

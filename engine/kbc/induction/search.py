@@ -19,6 +19,8 @@ from kbc.model.cases import Counts, Numbers
 
 _JITTER = 0.3
 """How much the facts' favour varies from one rule to the next, so that the search does not repeat itself."""
+_IDLE = 2
+"""The search has run dry after so many swaps for each rule, or more for many, that grew nothing new."""
 
 
 class Search:
@@ -90,9 +92,9 @@ class Search:
                 self.remove(key)
 
     def improve(self, steps: int, patience: int) -> None:
-        """Look for a smaller cover for at most `steps` swaps, and give up `patience` swaps after the last success."""
+        """Look for a smaller cover for `steps` swaps, or until `patience` swaps have brought none."""
         best, weights, newest = list(self.rules.values()), self.goal.weights, 0
-        deadline = patience
+        deadline, idle = patience, 0
         for step in range(steps):
             depths = self._depths[self.rows]
             if depths.all():
@@ -101,7 +103,11 @@ class Search:
                     deadline = step + patience
                 best = min(best, list(self.rules.values()), key=size)
                 self.remove(self._least_missed(0))
-            if step >= deadline or (not self.rules and len(best) == 1):
+            if (
+                step >= deadline
+                or idle > len(best) * (_IDLE + len(best) // 4)
+                or (not self.rules and len(best) == 1)
+            ):
                 break
             while self.rules and len(self.rules) >= len(best) - 1:
                 self.remove(self._least_missed(newest))
@@ -111,6 +117,7 @@ class Search:
             self.want(left)
             self.goal.favour[:] = self._jittered()
             rule = self._grow_around(int(left[self._random.randrange(len(left))]))
+            idle = idle + 1 if rule.rows.tobytes() in self.pool else 0
             newest = self.add(self._pooled(rule))
             weights[left[self._depths[left] == 0]] += 1
         self.restart(best)
@@ -126,7 +133,7 @@ class Search:
                 self.thin()
 
     def shorten(self, tries: int) -> None:
-        """Replace each rule by one with fewer conditions for the rows that only it covers, where there is one."""
+        """Replace each rule by one with fewer conditions for its own rows, where there is one."""
         for attempt in range(tries):
             for key in list(self.rules):
                 if len(self.rules[key].facts) > 1:
@@ -134,7 +141,7 @@ class Search:
         self.thin()
 
     def replace(self, key: int, favour: Numbers | float, conditions: int) -> bool:
-        """Swap a rule for one with at most so many conditions, or drop it if it is needless. False if neither."""
+        """Swap a rule for one with at most so many conditions, or drop it if needless. Else False."""
         if len(own := self.own(key)):
             self.want(own)
             self.goal.favour[:] = favour

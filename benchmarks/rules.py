@@ -1,0 +1,86 @@
+"""Lossless rules: how few they are beside LEM2 and the `fact = value` optimum, and how compiling scales."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from measuring import cpu_seconds, data_folder, print_table
+
+import kbc
+
+BASELINES = {
+    "zoo": (11, 9),
+    "vote": (34, 23),
+    "lymphography": (27, 21),
+    "tic-tac-toe": (22, 22),
+    "car": (246, 246),
+    "nursery": (555, 551),
+    "mushroom": (13, 11),
+    "chess": (43, None),
+}
+"""Stated baselines from another run: the rules of LEM2 (R RoughSets), and the proven optimum."""
+
+
+def sizes() -> Iterator[list[object]]:
+    shares = []
+    for name, (lem2, optimum) in BASELINES.items():
+        path = data_folder() / "tables" / f"{name}.csv"
+        rules = kbc.compile(path).base.tables[0].rules
+        seconds = cpu_seconds(lambda: kbc.compile(path), repeats=1, warm=False)  # noqa: B023
+        shares.append(len(rules) / lem2)
+        conditions = sum(len(rule.boxes[0]) for rule in rules)
+        yield [name, len(rules), conditions, lem2, optimum or "unknown", shares[-1], seconds]
+    yield ["geometric mean", "", "", "", "", statistics.geometric_mean(shares), ""]
+
+
+def synthetic(shape: str, rows: int) -> pa.Table:
+    """20 facts of 8 values, the last 4 of them copies of others, and a decision planted in the first few."""
+    generator = np.random.default_rng(rows)
+    values = generator.random((20, rows))
+    values[16:] = 1 - values[[0, 3, 7, 9]]
+    steps = (values * 8).astype(int)
+    decision = np.where(steps[0] < 3, steps[1] // 2, np.where(steps[2] > steps[3], 3, steps[4] % 3))
+    if shape == "a sum of 5 facts":
+        decision = steps[:5].sum(axis=0) % 4
+    noise = {"1% noise": 0.01, "random decisions": 1}.get(shape, 0)
+    decision = np.where(generator.random(rows) < noise, generator.integers(4, size=rows), decision)
+    columns = (
+        values.round(6) if shape == "a tree on numbers" else (pa.array("abcdefgh").take(s) for s in steps)
+    )
+    return pa.table({f"f{i}": c for i, c in enumerate(columns)} | {"d": pa.array("wxyz").take(decision)})
+
+
+def compiled(shape: str, rows: int) -> list[object]:
+    """`kbc compile` from a CSV file to rules.json, in a process of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        pyarrow.csv.write_csv(synthetic(shape, rows), table := Path(folder, "cases.csv"))
+        command = [sys.executable, "-m", "kbc", "compile", str(table), "--out", folder]
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        rules = "refused" if status else len(kbc.load(Path(folder, "rules.json")).base.tables[0].rules)
+    return [shape, rows, rules, usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss // 1024]
+
+
+def main() -> None:
+    print_table(["table", "rules", "conditions", "LEM2", "optimum", "share of LEM2", "CPU s"], sizes())
+    runs = [
+        (shape, rows)
+        for shape in ("a tree", "a sum of 5 facts", "a tree on numbers")
+        for rows in (10**5, 10**6)
+    ]
+    runs += [("1% noise", 10**5), ("random decisions", 10**6)]
+    print_table(["decision", "rows", "rules", "CPU s", "wall s", "peak MB"], (compiled(*run) for run in runs))
+
+
+if __name__ == "__main__":
+    main()
