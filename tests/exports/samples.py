@@ -42,6 +42,8 @@ def edge_inputs(base, count, seed=0):
     rng, axes = random.Random(seed), Space(base).axes
 
     def pick(axis):
+        if not axis.size:
+            return None
         atom = rng.randrange(axis.size)
         choices = [axis.example(1 << atom)]
         if axis.fact.numeric:
@@ -185,3 +187,6 @@ SPELLINGS = {
     "paid": ["true", "FALSE", "yes", "t", "2"],
 }
 """Text for the facts of KINDS: right, right but for its spelling, blank and wrong."""
+
+BLANK_CASES = "n,s,empty,y\n1,a,?,p\n?,a,?,q\n3,?,?,r\n3,b,?,p\n"
+BLANK_INPUTS = [{"n": n, "s": s, "empty": None} for n in (None, 1, 3) for s in (None, "a", "b")]

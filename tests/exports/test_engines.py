@@ -17,7 +17,18 @@ from kbc.exports.formats import export
 from kbc.runtime.decider import Decider
 from kbc_grammar.diagnostics import KbcError
 from tests.exports.engines import assert_agrees, module_of, on_c, on_duckdb, on_python, on_sqlite, query_of
-from tests.exports.samples import HOSTILE, KINDS, SPELLINGS, edge_inputs, renamed, sample, samples, wide_base
+from tests.exports.samples import (
+    BLANK_CASES,
+    BLANK_INPUTS,
+    HOSTILE,
+    KINDS,
+    SPELLINGS,
+    edge_inputs,
+    renamed,
+    sample,
+    samples,
+    wide_base,
+)
 
 ENGINES = {
     "python": (on_python, {}),
@@ -101,6 +112,11 @@ def test_an_upstream_failure_is_inherited_only_where_it_matters(engine, write):
 def test_dates_fractions_and_open_outputs_pass_down_a_chain(engine, write):
     base = kbc.compile(write(KINDS)).base
     agrees(engine, base, edge_inputs(base, 60))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_cases_with_blanks_and_an_empty_column(engine, write):
+    agrees(engine, kbc.compile(write(BLANK_CASES, "cases.csv")).base, BLANK_INPUTS)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

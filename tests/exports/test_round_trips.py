@@ -17,7 +17,7 @@ from kbc.language.loading import read_knowledge
 from kbc.model.rules import Hit, RuleBase
 from kbc.runtime.decider import Decider
 from tests.exports.engines import is_complete
-from tests.exports.samples import KINDS, edge_inputs, renamed, sample, samples
+from tests.exports.samples import BLANK_CASES, BLANK_INPUTS, KINDS, edge_inputs, renamed, sample, samples
 
 
 def writable(base):
@@ -97,6 +97,12 @@ def test_facts_come_back_whole(to, write, example):
             (table.name, table.hit) for table in base.tables
         }
         assert_decides_alike(base, copy, edge_inputs(base, 100))
+
+
+@pytest.mark.parametrize("to", ["dmn", "xlsx"])
+def test_cases_with_blanks_and_an_empty_column(to, write):
+    base = kbc.compile(write(BLANK_CASES, "cases.csv")).base
+    assert_decides_alike(base, read_back(base, to), BLANK_INPUTS)
 
 
 def test_dmn_is_valid_against_the_schema(data):

@@ -44,8 +44,8 @@ def fact_of(name: str, decided: Use | None, read: Sequence[Use], words: Collecti
         fact = Fact(
             name, values=_symbols(uses, kind, {*NO_VALUE, *words}), open=kind == "string" and not decided
         )
-    domain = reduce(and_, (allowed(column, fact) for column in bounding)) - Cell(missing=True)
-    if not domain:
+    domain = reduce(and_, (allowed(column, fact) for column in bounding))
+    if not (domain.intervals if fact.numeric else domain):
         raise uses[0].column.element.error(f"no value of {name} is allowed by all the lists of its values")
     if not fact.numeric:
         refused = [value for value in fact.values if value not in domain.symbols] if domain.other else []

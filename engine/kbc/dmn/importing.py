@@ -88,10 +88,10 @@ class _Translation:
             cells = {} if row.tests is None else dict(start)
             for fact, tests in zip(inputs, row.tests or (), strict=False):
                 cells[fact.name] = tests.cell(fact) & cells[fact.name]
-            if not all(cells.values()):
+            box = {fact: cell for fact, cell in cells.items() if cell != whole[fact]}
+            if not all(box.values()):
                 progress.note("no allowed input meets this rule, so it is left out", row.element.span)
                 continue
-            box = {fact: cell for fact, cell in cells.items() if cell != whole[fact]}
             outcome = tuple(map(value_of, row.outcome))
             rules.append(Rule(f"{name}.{len(rules) + 1}", (box,), outcome, otherwise=row.tests is None))
             self.remarks[rules[-1].id] = row.remark

@@ -119,13 +119,11 @@ class _Spelling:
                 or [f"!isnan({number})"]
                 for ends in comparisons(fact, cell)
             ]
-            tests += [[f"isnan({number})"]] * cell.missing
+            tests += [[f"isnan({number}) != 0"]] * cell.missing
         else:
             codes = [self.value(fact.name, value) for value in fact.listed(cell.symbols)]
             codes += [f"{upper}_OTHER"] * cell.other + [f"{upper}_MISSING"] * cell.missing
             tests = [[f"{held} == {code}"] for code in codes]
         if not tests[1:]:
             return " && ".join(tests[0])
-        return (
-            "(" + " || ".join(f"({' && '.join(parts)})" if parts[1:] else parts[0] for parts in tests) + ")"
-        )
+        return "(" + " | ".join(f"({' && '.join(parts)})" for parts in tests) + ")"

@@ -136,7 +136,9 @@ DIALECTS = {
     "postgresql": Dialect(
         "postgres",
         text='CAST({x} AS TEXT) COLLATE "C"',
-        number="CASE WHEN TRIM({text}) ~ '^{number}$' THEN CAST({text} AS DOUBLE PRECISION) END",
+        # Text that may be too large or too small for a double would stop the whole query.
+        number="CASE WHEN TRIM({text}) ~ '^{number}$' AND (CAST(PG_TYPEOF({x}) AS TEXT) = 'double precision' "
+        "OR {text} !~ '[eE][+-]?[0-9]{{3}}|.{{200}}') THEN CAST({text} AS DOUBLE PRECISION) END",
         is_date="{text} ~ '^({day})$'",
         is_truth="CAST(PG_TYPEOF({x}) AS TEXT) = 'boolean'",
         fence="OFFSET 0",
