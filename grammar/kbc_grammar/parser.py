@@ -50,6 +50,7 @@ _INTERVAL = "write an interval as [18..65], or as [18..65) to leave its end out"
 _HABITS = (
     (r"\bELSE\s+IF\b", "leave the ELSE out, and let the first rule that applies win with `hit: first`"),
     (r"\s#\d", 'write a value such as "Gate #2" in quotes, and start a comment with "# "'),
+    (r"\S[且或则]|[＝＜＞]", "put spaces around 且, 或 and 则, and write =, < and > in their narrow forms"),
     (r"=>|=<", "write >= or <="),
     (r"\bin\s*[(\[][^.]*,", f"write a set in braces, as in {{red, green}}; {_INTERVAL}"),
     (r"\d,\d", PLAIN_NUMBERS),

@@ -44,6 +44,10 @@ def table(write):
         ("IF x = 1 THEN d = Gate #2", "", '"Gate #2" in quotes'),
         ("| x | d |\n| not due | a |", "x: {values: 'due, not due, paid'}", "a value or a negation"),
         ("IF x = not due THEN d = a", "x: {values: 'due, not due, paid'}", "a value or a negation"),
+        ("IF x = 1 THEN d = a;", "", "would be part of this value"),
+        ("如果面额>=50且真伪=真则去向=存款", "", "put spaces around"),
+        ("IF x = 1 THEN d = a", "x: {levels: {a: '[0..5]', b: '[6..9]'}}", "`integer: true`"),
+        ("IF x = 1 THEN d = a", "x: {type: int}", "`integer: true`"),
         ("| remark | d |\n| for kids | a |", "", "under `ignore:`"),
         ("IF x = yes THEN d = a", "x: [yes, no]", 'x: {values: "yes, no"}'),
         ("IF x = true THEN d = a", "x: {type: boolean}", '"true, false"'),
@@ -109,6 +113,18 @@ def test_a_case_negates_only_a_value_that_other_cases_show(table):
 def test_a_test_that_expects_nothing_is_refused(write):
     with pytest.raises(kbc.KbcError, match="expects nothing"):
         kbc.compile(write("tables: {t: {rules: IF x = 1 THEN d = a}}\ntests: [{given: {x: 1}, expect: {}}]"))
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", "  "])
+def test_pasted_rows_without_pipes_are_not_taken_for_one_column(table, separator):
+    with pytest.raises(kbc.KbcError, match="parted by pipes"):
+        table("a d\nx A\ny B".replace(" ", separator), key="cases")
+
+
+def test_a_malformed_assertion_hides_no_other(write):
+    with pytest.raises(kbc.KbcError) as caught:
+        kbc.compile(write("tables: {t: {rules: IF x = 1 THEN d = a}}\nassert: [{name: one}, d = b]"))
+    assert len(caught.value.diagnostics) == 2
 
 
 def test_a_measurement_that_counts_up_beside_the_first_column_is_a_fact(table):

@@ -42,6 +42,9 @@ def read_draft(
     if text is None:
         return draft_grid(entry, _sheet(entry, file or Path()), names, declared, problems)
     if holds_grid(entry, text):
+        if "|" not in text.value and (heading := next(text.lines(), None)):
+            hint = "write | size | series |, or save the rows as a .csv file and name that here"
+            raise KbcError("the cells of a grid are parted by pipes", heading.span, hint)
         return draft_grid(entry, grids.rows(text), names, declared, problems)
     return draft_text(entry, text, names, problems)
 

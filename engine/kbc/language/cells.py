@@ -61,9 +61,9 @@ def cell_of(fact: Fact, test: Test, text: Text, universe: Cell | None = None) ->
             return Cell.union(cells)
         case syntax.NoneOf(part):
             rest = (universe or fact.domain) - cell_of(fact, part, text, universe)
-            phrase = negating_phrase(test, text)
-            if phrase and not fact.numeric and any(fold(phrase.value) == fold(it) for it in fact.values):
-                if rest.symbols != {fact.read(phrase.value)}:
+            if phrase := negating_phrase(test, text):
+                named = {value for value in fact.values if fold(value) == fold(phrase.value)}
+                if named and named != rest.symbols:
                     raise value_or_negation(phrase)
             return rest
     cell = _numbers(fact, test, text) if fact.numeric else _stretch(fact, test, text)

@@ -177,6 +177,7 @@ def _levels(fact: Fact, node: Node) -> Fact:
             overlap = f"the levels {below.value} and {above.value} overlap at {spell_cell(fact, shared)}"
             problems.add(overlap, above.span, hint)
     if gap := fact.domain - Cell.of_intervals(interval for interval, _ in parts):
+        hint += "\n`range:` says where the values end, and `integer: true` that they are whole"
         problems.add(f"no level of {fact.name} holds {spell_cell(fact, gap)}", node.span, hint)
     problems.raise_any()
     return replace(fact, levels={name.value: interval for interval, name in parts})

@@ -11,7 +11,7 @@ from kbc.language.declarations import Declaration, read_declaration
 from kbc.language.entries import TableEntry, read_entry
 from kbc.model.sources import Source
 from kbc_grammar.diagnostics import Diagnostic, KbcError, Problems, Span
-from kbc_grammar.document import Node, Scalar, as_entries, as_fields, as_items, as_text, read_document
+from kbc_grammar.document import Map, Node, Scalar, as_entries, as_fields, as_items, as_text, read_document
 from kbc_grammar.parser import statements
 from kbc_grammar.text import Text
 
@@ -45,7 +45,9 @@ def read_outline(documents: Iterable[tuple[Path, str]], problems: Problems) -> O
         for section, node in (sections or {}).items():
             with problems.at():
                 if section == "assert":
-                    outline.assertions += [text for item in as_items(node) for text in _assertions(item)]
+                    for item in as_items(node):
+                        with problems.at():
+                            outline.assertions += _assertions(item)
                 elif section == "tests":
                     outline.tests += as_items(node)
                 elif section != "format":
@@ -69,6 +71,9 @@ def _sections(source: str, file: Path, problems: Problems) -> dict[str, Node]:
 
 
 def _assertions(node: Node) -> list[Text]:
+    if isinstance(node, Map):
+        hint = "write `- IF uv = fail THEN pocket != atm`, and put it in quotes if it holds a colon"
+        raise KbcError("an assertion is one statement, with no keys", node.span, hint)
     text = as_text(node, "an assertion")
     return list(statements(text)) if isinstance(node, Scalar) else [text]
 

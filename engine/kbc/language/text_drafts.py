@@ -69,6 +69,9 @@ def _text_row(draft: Draft, source: Text, rule: IfThen, resolved: Mapping[str, s
             raise KbcError(f'"{term.text}" is not an output of {draft.entry.name}', place(term), hint)
         if name in settings:
             raise KbcError(f"this rule sets {name} twice", place(term))
+        if not value.quoted and value.text.endswith((";", "；", "。")):
+            hint = "a rule ends with its line; delete the sign, or put the value in quotes"
+            raise KbcError(f'"{value.text[-1]}" would be part of this value', place(value), hint)
         settings[name] = Setting(value, source)
     if unset := [name for name in draft.outputs if name not in settings]:
         raise KbcError(
