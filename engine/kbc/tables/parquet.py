@@ -13,6 +13,7 @@ from kbc_grammar.diagnostics import KbcError, Span
 
 _BLOCK_CELLS = 1 << 21
 _BLOCK_ROWS = 1 << 17
+_BLOCK_BYTES = 1 << 26
 
 
 @contextmanager
@@ -20,6 +21,8 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with path.open("rb") as file:
             yield pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError) as error:
         raise KbcError(f"cannot read this Parquet file: {error}", Span(str(path))) from None
 
@@ -44,7 +47,11 @@ def open_parquet(path: Path, streamed: bool) -> tuple[Header, Iterator[Block]]:
 
 def _blocks(path: Path) -> Iterator[Block]:
     with _opened(path) as file:
-        rows = min(_BLOCK_ROWS, _BLOCK_CELLS // max(len(file.schema_arrow), 1))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+        rows = min(
+            _BLOCK_ROWS, _BLOCK_CELLS // max(len(file.schema_arrow), 1), _BLOCK_BYTES // (row_bytes + 1) + 1
+        )
         done = 0
         for batch in file.iter_batches(rows, use_threads=False):
             yield Block(batch.columns, range(done + 1, done + 1 + len(batch)))

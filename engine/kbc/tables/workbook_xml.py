@@ -1,4 +1,4 @@
-"""What calamine leaves out of a workbook: uncomputed formulas, and merged cells in OpenDocument."""
+"""What calamine does not tell of a workbook: its true size, uncomputed formulas, and merged cells in ODS."""
 
 from __future__ import annotations
 
@@ -21,6 +21,13 @@ _CELL = rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"'
 _FILLED = re.compile(_CELL + rb"[^>]*(?<!/)>")
 _NO_RESULT = re.compile(_CELL + rb'(?![^>]* t="str")[^>]*><f[^>]*>[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _EXTENT = re.compile(rb'dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"')
+_SCANNED_BYTES = 1 << 22
+"""A larger sheet is taken at its word for how far it reaches."""
+_SHARED = "xl/sharedStrings.xml"
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si(?:/>|>[^<]*+(?:<(?!/?(?:\w+:)?si>)[^<]*+)*+)")
+_SHARING = re.compile(rb't="s"[^<>]*+><(?:\w+:)?v>([0-9]{1,10})<')
+_ELEMENT = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?(?![\w-])([^<>]*+)>")
+_TIMES = re.compile(rb'-repeated="([0-9]{1,18})"')
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
@@ -40,12 +47,51 @@ def _is_zipped(path: Path) -> bool:
 
 
 def require_modest(path: Path) -> None:
+    """Refuse a workbook that is too large to open. calamine reads all sheets of an OpenDocument at once."""
     if _is_zipped(path):
         with ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-        limits.require(
-            size, limits.TABLE_BYTES, "bytes in this workbook once it is unpacked", Span(str(path))
-        )
+            _require_bytes(sum(part.file_size for part in archive.infolist()), path)
+            if "content.xml" in archive.namelist():
+                _require_few_repeats(archive.read("content.xml"), path)
+
+
+def _require_bytes(size: int, path: Path) -> None:
+    limits.require(size, limits.TABLE_BYTES, "bytes in this workbook once it is unpacked", Span(str(path)))
+
+
+def _require_cells(rows: int, columns: int, path: Path) -> None:
+    hint = f"it reaches row {rows:,} and column {columns:,}: clear stray cells, or use CSV"
+    limits.require(rows * columns, limits.SHEET_CELLS, "cells in this sheet", Span(str(path)), hint)
+
+
+def _require_few_repeats(content: bytes, path: Path) -> None:
+    """In OpenDocument, one cell may stand for many, and one row too."""
+    row = column = down = last_row = last_column = size = 0
+    for tag in _ELEMENT.finditer(content):
+        kind, attributes = tag.groups()
+        times = int(found[1]) if b"-repeated" in attributes and (found := _TIMES.search(attributes)) else 1
+        if not kind:
+            row = last_row = last_column = 0
+        elif kind == b"-row":
+            row, column, down = row + times, 0, times
+        else:
+            column += times
+            if b"value-type" in attributes:
+                last_row, last_column = row, max(last_column, column)
+                if times * down > 1 and not attributes.endswith(b"/"):
+                    size += times * down * (content.find(b"table-cell>", tag.end()) - tag.end())
+                if last_row * last_column > limits.SHEET_CELLS:
+                    _require_cells(last_row, last_column, path)
+    _require_bytes(size, path)
+
+
+def _require_few_copies(content: bytes, archive: ZipFile, path: Path) -> None:
+    """Excel keeps a text once, however many cells hold it, and calamine copies it for each."""
+    if _SHARED in archive.namelist():
+        sizes = [text.end() - text.start() for text in _SHARED_TEXT.finditer(archive.read(_SHARED))]
+        if max(sizes, default=0) * content.count(b't="s"') > limits.TABLE_BYTES:
+            uses = (int(cell[1]) for cell in _SHARING.finditer(content))
+            _require_bytes(sum(sizes[index] for index in uses if index < len(sizes)), path)
 
 
 def details_of(path: Path, sheet: str) -> Details:
@@ -57,6 +103,7 @@ def details_of(path: Path, sheet: str) -> Details:
             content = archive.read("content.xml")
             return Details(merged=list(_merged(content, sheet)) if b"-spanned" in content else [])
         content = _sheet_xml(archive, sheet)
+        _require_few_copies(content, archive, path)
     _require_compact(content, path)
     return Details([_place(*cell) for cell in _NO_RESULT.findall(content)] if b"<f" in content else [])
 
@@ -80,17 +127,13 @@ def _place(column: bytes, row: bytes) -> Place:
 
 
 def _require_compact(content: bytes, path: Path) -> None:
-    def area(place: Place) -> int:
-        return (place[0] + 1) * (place[1] + 1)
-
-    stated = _EXTENT.search(content, 0, 4096)
-    if stated and area(_place(*stated.groups())) <= limits.SHEET_CELLS:
-        return
+    if len(content) > _SCANNED_BYTES and (stated := _EXTENT.search(content, 0, 4096)):
+        row, column = _place(*stated.groups())
+        if (row + 1) * (column + 1) <= limits.SHEET_CELLS:
+            return
     last_rows = {match[1]: match[2] for match in _FILLED.finditer(content)}
     places = [(0, 0), *(_place(column, row) for column, row in last_rows.items())]
-    corner = max(row for row, _ in places), max(column for _, column in places)
-    hint = f"it reaches row {corner[0] + 1:,} and column {corner[1] + 1:,}: clear stray cells, or use CSV"
-    limits.require(area(corner), limits.SHEET_CELLS, "cells in this sheet", Span(str(path)), hint)
+    _require_cells(max(row for row, _ in places) + 1, max(column for _, column in places) + 1, path)
 
 
 def _merged(content: bytes, sheet: str) -> Iterator[tuple[Place, Place]]:
