@@ -14,6 +14,8 @@ from kbc_grammar.text import Text
 
 NESTING = 20
 """How deep lists and mappings may stand in each other."""
+NODES = 500_000
+"""The keys, values, lists and mappings of one file. A grid or a text of rules is one value."""
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _QUOTE_IT = 'put text that starts with a sign or a bracket, or holds a colon, in quotes: ">= 5", "[1..5)"'
@@ -66,7 +68,7 @@ def read_document(source: str, file: str, problems: Problems) -> Node:
 class _Reader:
     def __init__(self, source: str, file: str, problems: Problems) -> None:
         self.file, self.problems = file, problems
-        self.lines = _LINE_BREAK.split(source)
+        self.lines, self.nodes = _LINE_BREAK.split(source), 0
         self.events: Iterator[Any] = yaml.parse(source, Loader=yaml.CBaseLoader)
 
     def place(self, mark: Any, length: int = 1) -> Span:
@@ -86,6 +88,10 @@ class _Reader:
         span = self.place(event.start_mark)
         if depth > NESTING:
             raise KbcError(f"this is nested more than {NESTING} deep", span)
+        self.nodes += 1
+        if self.nodes > NODES:
+            hint = "split it into several files, and write cases and rules as grids"
+            raise KbcError(f"too many keys and values in this file: the limit is {NODES:,}", span, hint)
         if event.anchor is not None:
             self.problems.add(
                 "YAML takes this for an anchor or an alias, which kbc has none of", span, _QUOTE_IT

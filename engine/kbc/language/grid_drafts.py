@@ -36,6 +36,7 @@ def draft_grid(
             f"the table {entry.name} has no rows", entry.span, "write a heading, then rows under it"
         )
     limits.require(len(grid[0]), limits.FACTS, "columns", grid[0][0].span)
+    limits.require(0 if entry.induced else len(grid) - 1, limits.RULES, "rules", entry.span)
     columns = _columns(grid[0], names)
     roles = _Roles(entry, columns, grid, names)
     draft.inputs = {name: grid[0][columns[name]].span for name in roles.inputs}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping
 
-from kbc import limits
 from kbc.language.cells import boxes_of, cell_of, output_of
 from kbc.language.drafts import Draft, Row
 from kbc.model.cells import Cell
@@ -30,7 +29,6 @@ def build_policy(
 ) -> Table:
     """`read` gives a fact as conditions see it, and `written` as the cells of its own table set it."""
     entry, hit = draft.entry, draft.hit or Hit.UNIQUE
-    limits.require(len(draft.rows), limits.RULES, "rules", entry.span)
     missing = draft.names_missing()
     rules = []
     for number, row in enumerate(draft.rows, 1):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from kbc import limits
 from kbc.language.drafts import Draft, Mention, Row, Setting
 from kbc.language.entries import TableEntry
 from kbc.language.names import Names
@@ -41,7 +42,9 @@ def _section(entry: TableEntry, text: Text, problems: Problems) -> Iterator[tupl
     """The statements for this table: all of them, unless `TABLE` lines part the text into several."""
     sections: dict[str | None, list[tuple[Text, IfThen | Heading]]] = {}
     current: str | None = None
-    for source in statements(text):
+    sources = list(statements(text))
+    limits.require(sum("=" in source.value for source in sources), limits.RULES, "rules", entry.span)
+    for source in sources:
         with problems.at():
             for statement in parse_statement(source):
                 if isinstance(statement, Heading) and statement.keyword == "table":
