@@ -118,6 +118,13 @@ def test_a_new_file_makes_the_rules_stale(cli, folder):
         kbc.load(folder / "compiled" / "rules.json")
 
 
+def test_renaming_the_only_source_does_not_hide_an_edit(cli, folder):
+    edit(folder, "JL302", "JL402")
+    (folder / "configurator.yaml").rename(folder / "sorters.yaml")
+    run = cli("decide", folder / "compiled" / "rules.json", "size=large", "stacker=large", "--json")
+    assert run.json["values"] == {"series": "JL402"}
+
+
 def test_rules_that_were_copied_alone_run_as_they_are(cli, folder, tmp_path):
     copy = shutil.copy(folder / "compiled" / "rules.json", folder / "old.json")
     edit(folder, "JL302", "JL402")

@@ -41,7 +41,10 @@ class Origin:
 
     def exists(self) -> bool:
         """Whether the sources are here. Rules that were copied somewhere alone have none."""
-        return self.path.exists() and any(file.exists() for file in self.files)
+        if any(file.exists() for file in self.files):
+            return self.path.exists()
+        compiled_here = (self.path / origins.COMPILED / RULES_JSON).exists()
+        return compiled_here and bool(origins.documents(self.path))  # Its files have been renamed.
 
     def documents(self) -> set[Path]:
         return {file.resolve() for file in self.files if file.suffix.lower() in origins.YAML}
