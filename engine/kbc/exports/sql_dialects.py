@@ -136,9 +136,11 @@ DIALECTS = {
     "postgresql": Dialect(
         "postgres",
         text='CAST({x} AS TEXT) COLLATE "C"',
-        # Text that may be too large or too small for a double would stop the whole query.
-        number="CASE WHEN TRIM({text}) ~ '^{number}$' AND (CAST(PG_TYPEOF({x}) AS TEXT) = 'double precision' "
-        "OR {text} !~ '[eE][+-]?[0-9]{{3}}|.{{200}}') THEN CAST({text} AS DOUBLE PRECISION) END",
+        # To cast text that is too large or too small for a double would stop the whole query.
+        number="CASE WHEN TRIM({text}) !~ '^{number}$' OR LENGTH({text}) > 999 "
+        "OR {text} ~ '[eE][+-]?[0-9]{{5}}' THEN NULL WHEN CAST({text} AS NUMERIC) = 0 "
+        "OR ABS(CAST({text} AS NUMERIC)) BETWEEN 5e-324 AND 1.7976931348623157e308 "
+        "THEN CAST({text} AS DOUBLE PRECISION) END",
         is_date="{text} ~ '^({day})$'",
         is_truth="CAST(PG_TYPEOF({x}) AS TEXT) = 'boolean'",
         fence="OFFSET 0",
