@@ -7,6 +7,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -50,18 +52,25 @@ def synthetic(shape: str, rows: int) -> pa.Table:
     decision = np.where(steps[0] < 3, steps[1] // 2, np.where(steps[2] > steps[3], 3, steps[4] % 3))
     if shape == "a sum of 5 facts":
         decision = steps[:5].sum(axis=0) % 4
-    noise = {"1% noise": 0.01, "random decisions": 1}.get(shape, 0)
-    decision = np.where(generator.random(rows) < noise, generator.integers(4, size=rows), decision)
+    noise = 0.01 if shape == "1% noise" else "random" in shape
+    labels = pa.array(f"d{i}" for i in range(100 if shape.startswith("100") else 4))
+    decision = np.where(generator.random(rows) < noise, generator.integers(len(labels), size=rows), decision)
     columns = (
         values.round(6) if shape == "a tree on numbers" else (pa.array("abcdefgh").take(s) for s in steps)
     )
-    return pa.table({f"f{i}": c for i, c in enumerate(columns)} | {"d": pa.array("wxyz").take(decision)})
+    return pa.table({f"f{i}": c for i, c in enumerate(columns)} | {"d": labels.take(decision)})
+
+
+def write(shape: str, rows: int, path: Path) -> None:
+    pyarrow.csv.write_csv(synthetic(shape, rows), path)
 
 
 def compiled(shape: str, rows: int) -> list[object]:
     """`kbc compile` from a CSV file to rules.json, in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
-        pyarrow.csv.write_csv(synthetic(shape, rows), table := Path(folder, "cases.csv"))
+        # A child starts with its parent's peak memory, so this process never holds the table.
+        with ProcessPoolExecutor(1, get_context("spawn")) as writer:
+            writer.submit(write, shape, rows, table := Path(folder, "cases.csv")).result()
         command = [sys.executable, "-m", "kbc", "compile", str(table), "--out", folder]
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -78,7 +87,7 @@ def main() -> None:
         for shape in ("a tree", "a sum of 5 facts", "a tree on numbers")
         for rows in (10**5, 10**6)
     ]
-    runs += [("1% noise", 10**5), ("random decisions", 10**6)]
+    runs += [("1% noise", 10**5), ("random decisions", 10**5), ("100 random decisions", 10**6)]
     print_table(["decision", "rows", "rules", "CPU s", "wall s", "peak MB"], (compiled(*run) for run in runs))
 
 

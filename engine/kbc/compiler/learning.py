@@ -55,13 +55,13 @@ def learn(table: CaseTable, previous: Table | None = None, causes: Sequence[Caus
         classes,
         induced,
         Findings(found.core, found.reducts, found.complete),
-        beta and Findings(beta.core, beta.reducts, beta.complete),
+        Findings(beta.core, beta.reducts, beta.complete) if beta else None,
         found.witnesses,
     )
     _advise(table, learned, induced)
-    update = previous and lineage.update_between(
-        previous, learned, table.cases, induced.misdecided, obstacle, causes
-    )
+    if not previous:
+        return Learned(learned, levelled)
+    update = lineage.update_between(previous, learned, table.cases, induced.misdecided, obstacle, causes)
     return Learned(learned, levelled, update)
 
 

@@ -14,7 +14,8 @@ def ranges(starts: Counts, chosen: Counts) -> Counts:
     firsts = starts[chosen]
     sizes = starts[chosen + 1] - firsts
     ends = sizes.cumsum()
-    return np.repeat(firsts + sizes - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
+    found: Counts = np.repeat(firsts + sizes - ends, sizes) + np.arange(ends[-1] if len(ends) else 0)
+    return found
 
 
 def cases_in(classes: Classes, chosen: Counts) -> Counts:

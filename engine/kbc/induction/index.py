@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from kbc.model.cases import Codes, Column, Counts
 
 Words: TypeAlias = NDArray[np.uint64]
 """A set of rows, with a bit for each."""
+Whole: TypeAlias = Any
+"""An `int` or an `np.int64`. Numba would compile a kernel once more for each constant that is an `int`."""
 
 MARKS = 32
 """The most sets that the index stores for one fact."""
@@ -98,7 +100,7 @@ def toggle_run(index: Index, fact: int, first: int, end: int, rows: Words) -> No
 
 
 @lean
-def _toggle_rows(order: Codes, one: int, other: int, rows: Words) -> None:
+def _toggle_rows(order: Codes, one: Whole, other: int, rows: Words) -> None:
     for place in range(min(one, other), max(one, other)):
         rows[order[place] >> 6] ^= ONE << np.uint64(order[place] & 63)
 
@@ -112,7 +114,7 @@ def count_common(left: Words, right: Words) -> int:
 
 
 @kernel
-def gather(left: Words, right: Words, stride: int, skip: int, rows: Counts) -> Counts:
+def gather(left: Words, right: Words, stride: Whole, skip: Whole, rows: Counts) -> Counts:
     """Of the rows in both sets, skip some and then take every `stride`-th. The result is a part of `rows`."""
     count = 0
     for word in range(len(left)):

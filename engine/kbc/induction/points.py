@@ -34,6 +34,8 @@ _SWAPS, _PATIENCE = 60, 15
 _CACHED_ROWS, _SCATTERED_WORK = 50_000, 100
 """Past so many rows, reading those near a rule misses the cache: the work for each row that it covers."""
 _PROBES = 300
+_LONG = 15_000_000_000
+"""The rules times rows that take about a minute."""
 _MERGES = 200
 _FAMILIAR = 1.5
 """The favour of the facts that a replaced rule had, so that its successor looks like it."""
@@ -63,7 +65,7 @@ def first_covers(
 def refuse_hopeless(grower: Grower) -> None:
     """Refuse a table whose rules would be too many, judging by the best rules for a few of its rows.
 
-    A row whose best rule has k rows needs at least a k-th of a rule. Real covers need about twice that.
+    A row whose best rule has k rows needs at least a k-th of a rule. Real covers need half as much again.
     """
     if grower.size <= limits.RULES:
         return
@@ -71,11 +73,14 @@ def refuse_hopeless(grower: Grower) -> None:
     for row in scattered(np.linspace(0, grower.size - 1, _PROBES).astype(np.int64)).tolist():
         goal = grower.goal(rows.decision_sets[rows.decisions[row]][0])
         rule = grower.grow(goal._replace(wanted=goal.holding), np.array([row]))
-        estimates.append(2 * grower.size / (len(rule.rows) if rule else 1))
+        estimates.append(1.5 * grower.size / (len(rule.rows) if rule else 1))
         if len(estimates) >= _PROBES // 15 and np.mean(estimates) < limits.RULES / 20:
             return
     if (estimate := np.mean(estimates)) > limits.RULES:
-        raise _too_many(f"about {round(estimate, -4):,.0f}")
+        raise _too_many(f"about {estimate:,.0f}")
+    if estimate * grower.size > _LONG:
+        message = f"keeping every case takes about {round(estimate, -3):,.0f} rules, and minutes to find them"
+        progress.note(message, hint=PRUNE_HINT)
 
 
 def _too_many(count: str) -> KbcError:

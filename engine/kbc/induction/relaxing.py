@@ -115,7 +115,7 @@ def _wider(ballot: Ballot, draft: Draft, inside: int) -> Iterator[Premise]:
         rows = listed(without(near, inside))
         worth = ballot.votes(rows, outcome) - (0.5 + ballot.precision) / 2 * ballot.classes.weights[rows]
         atoms, places = np.unique(sets.rows.codes[fact, rows], return_inverse=True)
-        worth, numbers = np.bincount(places, worth), (atoms < column.real) & column.scale
+        worth, numbers = np.bincount(places, worth).astype(np.float64), (atoms < column.real) & column.scale
         if (chosen := atoms[(worth > 0) & ~numbers]).size:
             yield premise | {fact: cell | column.cell(chosen.tolist())}
         for interval in _stretched(column, cell, atoms[numbers], worth[numbers]):

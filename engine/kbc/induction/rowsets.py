@@ -49,7 +49,8 @@ def listed(rows: int) -> Counts:
     words = np.frombuffer(rows.to_bytes((rows.bit_length() + 63) // 64 * 8, "little"), dtype=np.uint64)
     filled = words.nonzero()[0]
     places = np.unpackbits(words[filled].view(np.uint8), bitorder="little").view(np.bool_).nonzero()[0]
-    return filled[places >> 6] * 64 + (places & 63)
+    found: Counts = filled[places >> 6] * 64 + (places & 63)
+    return found
 
 
 def without(rows: int, others: int) -> int:

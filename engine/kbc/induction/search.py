@@ -81,7 +81,7 @@ class Search:
     def own(self, key: int) -> Counts:
         """The rows that only one rule covers."""
         rows = self.rules[key].rows
-        return rows[(self._depths[rows] == 1) & self._counted[rows]]
+        return rows.compress((self._depths[rows] == 1) & self._counted[rows])
 
     def thin(self) -> None:
         """Drop the rules that the others make needless, the smallest first."""

@@ -122,7 +122,9 @@ def _take_in(index: Index, bench: Bench, goal: Goal, box: Box, free: Box, among:
 
 
 @lean
-def _admit(index: Index, free: Box, box: Box, fact: int, rows: Counts, weights: Numbers, do: bool) -> float:
+def _admit(
+    index: Index, free: Box, box: Box, fact: int, rows: Counts, weights: Numbers, do: np.bool_
+) -> float:
     """The weight of those of `rows` that `free` has room for. If `do`, widen `box` to hold them."""
     codes, span, first, ends = index.codes, index.spans[fact], index.first_flag[fact], box.ends
     low, high, room, flags = free.ends[fact, LOW], free.ends[fact, HIGH], free.flags, box.flags
