@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from kbc import origins, progress
 from kbc.compiler.pipeline import AS_FOUND, compile_path, earlier_rules, is_compiled, sources_of
+from kbc.language.loading import read_knowledge, refuse_reading
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
@@ -52,7 +53,7 @@ def compile(
     in its `compiled/`, unless `fresh`. `prune` asks for a short ordered list instead of lossless rules.
     """
     if isinstance(source, str | os.PathLike) and is_compiled(Path(source)) and not (prune or fresh):
-        return open_rules(source)
+        return open_rules(source, reading_of(decision, ignore, sheet, encoding))
     compilation = compile_path(
         source, reading_of(decision, ignore, sheet, encoding), prune=prune, fresh=fresh
     )
@@ -73,14 +74,14 @@ def open_rules(source: str | os.PathLike[str], reading: Reading = AS_FOUND) -> R
     """The current rules of any path: those compiled for it, updated in memory if the sources have changed."""
     path = Path(source)
     origins.require_path(path)
-    if not is_lone_table(path):  # The other options may be meant for a second file, such as rows to decide.
-        reading = Reading(reading.decides)
+    if not is_lone_table(path):
+        refuse_reading(path, reading)
     stored = read_compiled(path) if is_compiled(path) else earlier_rules(path)[1]
     origin = stored and stored.origin
     if stored and is_compiled(path):
         if not origin or not origin.exists() or not origin.changed():
             return Rules(stored, path)
-    elif stored and origin and not reading.decides:
+    elif stored and origin:
         same = origin.documents() == {file.resolve() for file in origins.documents(path)}
         if same and not origin.changed():
             return Rules(stored)
@@ -93,9 +94,8 @@ def open_rules(source: str | os.PathLike[str], reading: Reading = AS_FOUND) -> R
 
 def open_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase:
     """The cases and policies of any path or frame. For a `rules.json`, those are its sources."""
-    from kbc.language.loading import read_knowledge
-
     if isinstance(source, str | os.PathLike) and is_compiled(Path(source)):
+        refuse_reading(Path(source), reading)
         origin = sources_of(Path(source))
         return read_knowledge(origin.path, origin.reading)
     return read_knowledge(source, reading)

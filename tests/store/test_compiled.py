@@ -177,3 +177,10 @@ def test_a_lone_table_is_saved_only_where_asked(cli, write, tmp_path):
     cli("compile", table, "--decision", "y", "--out", tmp_path / "out")
     table.write_text("y,a\nno,1\nmaybe,2\n")
     assert cli("decide", tmp_path / "out" / "rules.json", "a=2", "--json").json["values"] == {"y": "maybe"}
+
+
+@pytest.mark.parametrize("path", [".", "compiled/rules.json"])
+@pytest.mark.parametrize("command", [["compile"], ["check"], ["reducts"], ["export", "--to", "sql"]])
+def test_an_option_for_a_lone_table_is_never_silently_ignored(cli, folder, path, command):
+    run = cli(command[0], folder / path, *command[1:], "--ignore", "size")
+    assert (run.code, "goes with a lone table file" in run.err) == (2, True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -12,10 +11,11 @@ from kbc.api import open_rules
 from kbc.cli.answers import show_answer, show_detour
 from kbc.cli.options import AS_FOUND, Cluster, Json, TableFile, parse_facts
 from kbc.cli.terminal import say, say_json, tell
+from kbc.model.knowledge import Reading
 from kbc.model.rules import Status
 from kbc.rules import Rules
 from kbc.runtime.explain import explain
-from kbc.tables.formats import is_table_file
+from kbc.tables.formats import is_lone_table
 from kbc_grammar.diagnostics import KbcError, Span, counted
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def decide(
     if cases and why_not:
         raise KbcError("--why-not goes with one input, not with --cases")
     # The options for reading a table file go to the rows to decide, and to PATH where they fit it.
-    own = reading if cases is None or is_table_file(path) else replace(reading, sheet=None, encoding=None)
+    own = reading if cases is None or is_lone_table(path) else Reading(reading.decides)
     rules = open_rules(path, own)
     given = parse_facts(facts, [*rules.base.facts, *(source.input for source in rules.base.sources)])
     if cases is None:

@@ -12,6 +12,7 @@ from kbc.compiler.pipeline import is_compiled
 from kbc.model.rules import Status
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
+from kbc.tables.formats import is_lone_table
 from kbc_grammar.diagnostics import counted, listed
 
 _SHOWN = 30
@@ -27,8 +28,11 @@ def diff(old: Path, new: Path, /, *, json: Json = False, table_file: TableFile =
     new
         The same for the other version.
     """
+    tables = [path for path in (old, new) if is_lone_table(path)] or [old, new]
     before, after = (
-        Rules(read_compiled(path)) if is_compiled(path) else open_rules(path, table_file.reading())
+        Rules(read_compiled(path))
+        if is_compiled(path)
+        else open_rules(path, (table_file if path in tables else AS_FOUND).reading())
         for path in (old, new)
     )
     with progress.task("Comparing"):

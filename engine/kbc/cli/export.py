@@ -66,5 +66,5 @@ def export(
     if json:
         say_json({"format": name, "files": [str(file) for file in written]})
     else:
-        say(f"Wrote {' and '.join(map(str, written))}.")
+        say(f"wrote {' and '.join(map(str, written))}")
     return 0

@@ -42,5 +42,5 @@ def import_dmn(file: Path, /, *, out: Path | None = None, force: bool = False, j
     if json:
         say_json({"file": str(target), "tables": [table.name for table in tables]})
     else:
-        say(f"Wrote {target}: {counted(len(tables), 'table')}.")
+        say(f"wrote {target}: {counted(len(tables), 'table')}")
     return 0

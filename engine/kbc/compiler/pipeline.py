@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbc import origins, progress
+from kbc.language.loading import read_knowledge, refuse_reading
 from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.model.rules import RuleBase, Table
@@ -62,10 +63,9 @@ def compile_path(
 
     `prune` and `lang` stay as they were for those rules unless they are given.
     """
-    from kbc.language.loading import read_knowledge
-
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and is_compiled(path):
+        refuse_reading(path, reading)
         origin = sources_of(path)
         path, reading, out = origin.path, origin.reading, out or path.parent
     folder, previous = earlier_rules(path, out, fresh)

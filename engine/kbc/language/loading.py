@@ -27,10 +27,7 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
     if is_lone_table(path):
         _refuse_rule_text(path)
         return _lone_table(path, reading, path)
-    for key in (key for key, given in asdict(reading).items() if given):
-        option = "decision" if key == "decides" else key
-        hint = f"in a knowledge base, give its table the key `{key}:`"
-        raise KbcError(f"--{option} goes with a lone table file", Span(str(path)), hint)
+    refuse_reading(path, reading)
     files = {file: origins.digest(file) for file in origins.documents(path)}
     if not files:
         hint = "`kbc init configurator` makes a knowledge base to start from"
@@ -40,6 +37,14 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
     return link(
         path.resolve().name if path.is_dir() else path.stem, ((file, _yaml(file)) for file in files), files
     )
+
+
+def refuse_reading(path: Path, reading: Reading) -> None:
+    """Options for a lone table are never ignored: a column that was to be left out would stay in."""
+    for key in (key for key, given in asdict(reading).items() if given):
+        option = "decision" if key == "decides" else key
+        hint = f"in a knowledge base, give its table the key `{key}:`"
+        raise KbcError(f"--{option} goes with a lone table file", Span(str(path)), hint)
 
 
 def link(name: str, documents: Iterable[tuple[Path, str]], files: dict[Path, str]) -> KnowledgeBase:
