@@ -7,6 +7,8 @@ from kbc_recognizer.vectors import Floats, Labels
 
 _WEAK = 0.03
 _DISCOUNT = 0.7
+_FLOOR = 0.4
+"""The discount ends here: below it, other denominations begin to pass."""
 _FAR = 0.999
 _SLACK = 1.15
 _SHARPNESS = np.geomspace(0.1, 40, 80)
@@ -20,7 +22,8 @@ def calibrate(outputs: Floats, distances: Floats, labels: Labels) -> Calibration
     """
     weak = float(np.quantile(support(outputs), _WEAK, method="lower"))
     far = float(np.quantile(distances, _FAR, method="higher"))
-    return Calibration(_sharpness(outputs, labels), _DISCOUNT * weak, _SLACK * far + 0.01)
+    least = max(_DISCOUNT * weak, min(weak, _FLOOR))
+    return Calibration(_sharpness(outputs, labels), least, _SLACK * far + 0.01)
 
 
 def _sharpness(outputs: Floats, labels: Labels) -> float:

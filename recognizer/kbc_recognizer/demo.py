@@ -7,7 +7,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from kbc import atomic
 from kbc_recognizer.images import picture_of
@@ -16,6 +16,7 @@ from kbc_recognizer.synthetic import DENOMINATIONS, NOISE, draw_note, notes, wri
 
 _BATCH = 60
 _FOREIGN = 200
+"""The note of another currency, which has dark ink on light paper."""
 _SOUND = {
     "uv": "pass",
     "magnetic": "pass",
@@ -57,7 +58,7 @@ def write_batch(folder: Path, readings: Path) -> None:
         scan(f"note-{number:02}.png", draw_note(int(rng.choice(DENOMINATIONS)), wear, NOISE / 3, rng), wear)
     for place, fault in zip(rng.permutation(_BATCH), _FAULTS, strict=False):
         rows[place] |= fault
-    scan("foreign.png", draw_note(_FOREIGN, 0, NOISE / 3, rng))
+    scan("foreign.png", ImageOps.invert(draw_note(_FOREIGN, 0, NOISE / 3, rng)))
     scan("blank.png", Image.new("L", (256, 128), 200))
     scan("cut-short.png", draw_note(20, 0, NOISE / 3, rng))
     atomic.write(folder / "cut-short.png", (folder / "cut-short.png").read_bytes()[:2000])

@@ -61,6 +61,12 @@ def test_lvq_moves_its_prototypes_to_the_right_place(monkeypatch):
     assert (last.argmax(dim=1).cpu().numpy() == labels).mean() > 0.97
 
 
+@pytest.mark.parametrize(("weakest", "bound"), [(0.9, 0.63), (0.5, 0.4), (0.3, 0.3)])
+def test_known_leaves_room_below_the_held_out_notes_only_down_to_a_floor(weakest, bound):
+    outputs = np.array([[weakest, 0], [0, 1]], "f")
+    assert calibrate(outputs, np.ones(2, "f"), np.arange(2)).least_support == pytest.approx(bound)
+
+
 def test_confidence_is_calibrated():
     rng = np.random.default_rng(5)
     outputs = rng.random((4000, 3)).astype("f")
