@@ -40,8 +40,14 @@ def lean(function: F) -> F:
     return kernel(function)
 
 
+def inner(function: F) -> F:
+    """Mark a `lean` kernel that only other kernels call. With no way in from Python, it compiles sooner."""
+    _options[function] = {"_nrt": False, "no_cpython_wrapper": True}
+    return kernel(function)
+
+
 def inlined(function: F) -> F:
-    """Mark a `lean` kernel that only other kernels call. It becomes part of them, so a call costs nothing."""
+    """Mark an `inner` kernel that becomes part of its callers, so that a call costs nothing."""
     _options[function] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
     return kernel(function)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc.jit import inlined, lean, lowest_bit, popcount
+from kbc.jit import inlined, inner, lean, lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.pruning.bins import Bits, Grid
 from kbc.pruning.boxes import NO, ONE, YES, ZERO, Bench, chance, grow, mark, price, trim, weigh
@@ -77,7 +77,7 @@ def new_draft(grid: Grid, most: int) -> Draft:
     )
 
 
-@lean
+@inner
 def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
     """A random one of `rows`, or -1."""
     left = chance(bench.state) * weigh(grid.weights, rows, rows)
@@ -92,7 +92,7 @@ def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
     return -1
 
 
-@lean
+@inner
 def _trace(grid: Grid, draft: Draft) -> float:
     """Fill `reaching` and `right`, and return the weight of the cases that the trial gets wrong."""
     trial, reaching, right, classes = draft.trial, draft.reaching, draft.right, grid.classes
@@ -135,7 +135,7 @@ def _copy(source: Counts, target: Counts) -> None:
         target[index] = source[index]
 
 
-@lean
+@inner
 def _store(grid: Grid, bench: Bench, draft: Draft, slot: int, label: int) -> None:
     for fact in range(len(bench.tested)):
         draft.tested[slot, fact] = bench.tested[fact]
@@ -146,7 +146,7 @@ def _store(grid: Grid, bench: Bench, draft: Draft, slot: int, label: int) -> Non
     draft.labels[slot], draft.prices[slot] = label, draft.fee + price(grid, bench.tested, bench.admitted)
 
 
-@lean
+@inner
 def _stake(grid: Grid, bench: Bench, draft: Draft, place: int, label: int, greedy: bool, wary: bool) -> None:
     """What a rule at `place` stands to win and to lose.
 
@@ -176,7 +176,7 @@ def _length(draft: Draft, total: float, wrong: float) -> float:
     return bits
 
 
-@lean
+@inner
 def _sweep(grid: Grid, draft: Draft, total: float) -> float:
     """Drop the rules that do not pay for themselves, and return the weight of the cases then wrong."""
     trial = draft.trial
@@ -191,7 +191,7 @@ def _sweep(grid: Grid, draft: Draft, total: float) -> float:
     return wrong
 
 
-@lean
+@inner
 def _commonest(grid: Grid, rows: Bits) -> int:
     most, commonest = -1.0, 0
     for label in range(len(grid.classes) - 1):
@@ -262,7 +262,7 @@ def _unsettle(bench: Bench, draft: Draft) -> tuple[int, int]:
 @inlined
 def _insert(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
     """Put the rule in hand where it gains most, and mostly trim it for that place."""
-    trial, label, best, place = draft.trial, draft.labels[slot], -math.inf, 0
+    trial, label, best, place = draft.trial, draft.labels[slot], -math.inf, ZERO
     for other in range(trial[0] + 1):
         gain = _gain(grid, draft, slot, other, other) + chance(bench.state) / 2
         if gain > best:
@@ -280,7 +280,7 @@ def _insert(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> N
     trial[0] += 1
 
 
-@lean
+@inner
 def _change(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> None:
     """Change the trial at random: fit a rule to a case that is wrong, perhaps after taking a rule out."""
     state, tested = bench.state, bench.tested
@@ -295,7 +295,7 @@ def _change(grid: Grid, bench: Bench, draft: Draft, slot: int, rate: float) -> N
         return
     label, anew = grid.labels[seed], old < 0 or chance(state) < _ANEW
     if old < 0 or chance(state) < _NEAR:
-        place = 0
+        place = ZERO
         while place < draft.trial[0] and draft.reaching[place + 1, seed // 64] >> np.uint64(seed % 64) & ONE:
             place += 1
         if chance(state) > _NEAR:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc.jit import inlined, lean, lowest_bit, popcount
+from kbc.jit import inlined, inner, lean, lowest_bit, popcount
 from kbc.model.cases import Counts, Numbers
 from kbc.pruning.bins import FEW, RUN, Bits, Grid
 from kbc.pruning.matching import Flags
@@ -86,7 +86,7 @@ def weigh(weights: Counts, some: Bits, others: Bits) -> float:
     return float(total)
 
 
-@lean
+@inner
 def mark(grid: Grid, bench: Bench, fact: int) -> None:
     """Find the rows that meet the condition on `fact`."""
     toggles, meeting, admitted = grid.toggles, bench.meeting, bench.admitted
@@ -100,7 +100,7 @@ def mark(grid: Grid, bench: Bench, fact: int) -> None:
                 meeting[fact, w] ^= toggles[b, w]
 
 
-@lean
+@inner
 def enclose(grid: Grid, bench: Bench) -> None:
     """Find the rows inside the box."""
     inside, meeting, tested, classes = bench.inside, bench.meeting, bench.tested, grid.classes
@@ -112,7 +112,7 @@ def enclose(grid: Grid, bench: Bench) -> None:
                 inside[w] &= meeting[fact, w]
 
 
-@lean
+@inner
 def _tally(grid: Grid, bench: Bench, count: int, strictness: float) -> float:
     """Fill `gains` for the first `count` of `facts`, and return the gain of the whole box.
 
@@ -187,7 +187,7 @@ def _best_gain(grid: Grid, bench: Bench, fact: int, rate: float) -> float:
     return float((max(only, all_but) if grid.kinds[fact] == FEW else only) - fee)
 
 
-@lean
+@inner
 def _adopt(grid: Grid, bench: Bench, fact: int, rate: float, narrow: bool) -> bool:
     """Admit what the best condition on a tallied fact does, or `narrow` to that. Say if anything changed."""
     start, end, toll = grid.starts[fact], grid.ends[fact], rate * grid.prices[fact, 1]
@@ -231,7 +231,7 @@ def price(grid: Grid, tested: Flags, admitted: Flags) -> float:
     return bits
 
 
-@lean
+@inner
 def grow(
     grid: Grid, bench: Bench, seed: int, zeal: float, strictness: float, rate: float, share: float
 ) -> None:
@@ -247,12 +247,12 @@ def grow(
         losses = weigh(grid.weights, bench.stakes[1], bench.inside)
         if losses == 0 or wins == 0:
             return
-        count = 0
+        count = ZERO
         for fact in range(len(tested)):
             if chance(bench.state) < share:
                 facts[count] = fact
                 count += 1
-        best, chosen = _tally(grid, bench, count, min(zeal * wins / losses, strictness)) + _TINY, -1
+        best, chosen = _tally(grid, bench, count, min(zeal * wins / losses, strictness)) + _TINY, ZERO - 1
         pull = 2 * (zeal + 1) * wins + 100  # More than leaving out the seed's bin could gain.
         for index in range(count):
             fact = facts[index]
@@ -273,7 +273,7 @@ def grow(
             bench.inside[w] &= bench.meeting[chosen, w]
 
 
-@lean
+@inner
 def trim(grid: Grid, bench: Bench, strictness: float, rate: float) -> None:
     """Make each condition in turn the best, given the others, or drop it, until none changes."""
     tested = bench.tested
