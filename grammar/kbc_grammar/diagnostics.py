@@ -10,6 +10,7 @@ from typing import Literal
 
 _EXCERPT = 140
 _MOST_SHOWN = 50
+_MOST_COMPARED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +153,13 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
     from difflib import get_close_matches
 
     folded = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word[:200].casefold(), folded, n=1, cutoff=cutoff)
+    word = word[:200].casefold()
+    rivals = list(folded)
+    if len(rivals) > _MOST_COMPARED:  # Comparing is slow, and one slip leaves a half of the word whole.
+        start, end = word[: len(word) // 2], word[(len(word) + 1) // 2 :]
+        rivals = [choice for choice in rivals if choice.startswith(start) or choice.endswith(end)]
+        rivals.sort(key=lambda choice: len(set(choice) ^ set(word)) + abs(len(choice) - len(word)))
+    close = get_close_matches(word, rivals[:_MOST_COMPARED], n=1, cutoff=cutoff)
     return folded[close[0]] if close else None
 
 

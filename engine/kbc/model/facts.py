@@ -5,10 +5,10 @@ from __future__ import annotations
 import datetime
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeGuard
 
 from kbc.model.cells import Cell, Interval, after
 from kbc.model.values import (
@@ -132,8 +132,16 @@ class Fact:
         A blank, `?`, NaN or null is `MISSING`; whether that is a value or not knowing depends on the table.
         A level, a loose word or a list of values is a `Cell`.
         """
-        if isinstance(given, _SEVERAL) and given and not any(isinstance(item, _SEVERAL) for item in given):
-            return Cell.union(self.cell(self.read(item)) for item in given)
+        if (entry := self.meaning(given)) is not None:
+            return entry
+        items = given if _is_list(given) else [given]
+        raise self.refusal(str(next(item for item in items if self.meaning(item) is None)))
+
+    def meaning(self, given: object) -> Entry | None:
+        """As `read`, but None for what is no value. That spares the search for what may have been meant."""
+        if _is_list(given):
+            cells = [self.cell(entry) for entry in map(self.meaning, given) if entry is not None]
+            return Cell.union(cells) if len(cells) == len(given) else None
         plain = _plain(given)
         if plain is MISSING:
             return MISSING
@@ -142,8 +150,6 @@ class Fact:
             if isinstance(plain, str) and fold(plain) in NO_VALUE:
                 return MISSING
             entry = self._number(plain) if self.numeric else str(plain) if self.open else None
-        if entry is None:
-            raise self.refusal(str(given))
         return entry
 
     def number_in(self, text: str) -> int | float | None:
@@ -206,6 +212,10 @@ def loose_key(text: str) -> str:
     folded = fold(text)
     number = plain_number(folded)
     return folded if number is None else str(number)
+
+
+def _is_list(given: object) -> TypeGuard[Collection[object]]:
+    return isinstance(given, _SEVERAL) and bool(given) and not any(isinstance(it, _SEVERAL) for it in given)
 
 
 def _plain(given: object) -> Value | bool | datetime.date | Missing | None:

@@ -36,9 +36,9 @@ _RIVALS = INVALID - 1
 class Layout:
     """A decider's codebooks and bitsets as arrays. Threads may share it."""
 
-    def __init__(self, chain: Chain, readers: Mapping[str, Callable[[object], int]]) -> None:
+    def __init__(self, chain: Chain) -> None:
         self.chain = chain
-        self.books = {name: Codebook(axis, readers[name]) for name, axis in chain.space.axes.items()}
+        self.books = {name: Codebook(axis) for name, axis in chain.space.axes.items()}
         self.places = {name: place for place, name in enumerate(self.books)}
         self.tables = [TableArrays(matcher, self) for matcher in chain.matchers.values()]
         self.surveys: Memo[tuple[tuple[str, int], ...], list[Verdict]] = Memo(

@@ -19,7 +19,6 @@ from kbc.runtime import kernels
 from kbc.runtime.kernels import Codes
 from kbc.runtime.matching import failed
 from kbc.tables.arrays import flags, to_numpy, whole
-from kbc_grammar.diagnostics import KbcError
 
 Fill: TypeAlias = Callable[[slice, Codes], None]
 """Writes the codes of some rows of a column."""
@@ -38,12 +37,12 @@ class Codebook:
     `other` is a set that has no code, as a list of values may be, and `invalid` is no value of the fact.
     """
 
-    def __init__(self, axis: Axis, read: Callable[[object], int]) -> None:
-        self.axis, self._read = axis, read
+    def __init__(self, axis: Axis) -> None:
+        self.axis, fact = axis, axis.fact
         self.atoms = axis.whole.bit_length()
         self.absent = self.atoms + 2
         unknown = failed(axis, Status.NO_RULE) | axis.whole
-        loose = [axis.given(MISSING), *map(read, [*axis.fact.words, *axis.fact.levels])]
+        loose = map(axis.given, [MISSING, *map(fact.read, [*fact.words, *fact.levels])])
         self.sets = [failed(axis, Status.NO_RULE), failed(axis, Status.CONFLICT), axis.whole, *loose, unknown]
         """The masks of the codes from `atoms` to `other`."""
         self.other = self.atoms + len(self.sets) - 1
@@ -95,11 +94,15 @@ class Codebook:
         return fill_blanks
 
     def _of_values(self, values: Iterable[object]) -> Codes:
+        axis = self.axis
+
         def code(value: object) -> int:
-            try:
-                return self.code(self.axis.whole if value is ABSENT else self._read(value))
-            except KbcError:
-                return self.invalid
+            if value is ABSENT:
+                return self.code(axis.whole)
+            entry = axis.fact.meaning(value)
+            if isinstance(entry, str | int | float):
+                return axis.atom(entry)
+            return self.invalid if entry is None else self.code(axis.given(entry))
 
         return np.fromiter(map(code, values), np.uint32)
 

@@ -56,7 +56,7 @@ class Decider:
         """The arrays that deciding many rows needs."""
         from kbc.runtime.blocks import Layout
 
-        return Layout(self.chain, self.readers)
+        return Layout(self.chain)
 
     def decide(
         self, given: Mapping[str, object], *, assume: bool = False, open_paths: bool = False

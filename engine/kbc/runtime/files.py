@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -60,7 +62,7 @@ def decided_rows(
     `keys` are the columns that a partition's folders give it.
     """
     rows = Rows(job.decider, job.assume, job.fixed, path.parent, job.reading.ignore)
-    batches = read_batches(path, job.reading, rows.facts)
+    batches = _read_ahead(read_batches(path, job.reading, rows.facts))
     if keys:
         batches = (_with_keys(batch, keys, rows.facts) for batch in batches)
     held = [next(batches)]
@@ -75,6 +77,17 @@ def decided_rows(
             yield pa.table([*table.columns, *decided.columns], [*table.column_names, *decided.column_names])
 
     return held[0].header, tables()
+
+
+def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The batches, of which a second core reads the next while the caller works on one."""
+    yield next(batches)
+    context = copy_context()
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(context.run, next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(context.run, next, batches, None)
+            yield batch
 
 
 def _with_keys(batch: Batch, keys: Mapping[str, str], facts: Mapping[str, Fact]) -> Batch:

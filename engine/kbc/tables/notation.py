@@ -8,7 +8,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -103,9 +102,8 @@ def read_symbol(fact: Fact, text: str) -> str:
     text = tidy(text)
     word = without_stop(text)
     for given in (text, text == "true" if text in ("true", "false") else word, f"{word}."):
-        with suppress(KbcError):
-            if (entry := fact.read(given)) in fact.domain.symbols or given is text:
-                return text if given is text else str(entry)
+        if (entry := fact.meaning(given)) is not None and (given is text or entry in fact.domain.symbols):
+            return text if given is text else str(entry)
     return text
 
 
