@@ -161,7 +161,7 @@ def cross_validate(table: CaseTable, declared: Collection[str] = (), folds: int 
         for fold in range(folds):
             held = (firsts + cases.weights - 1 - fold) // folds - (firsts - 1 - fold) // folds
             test, training = _weighted(cases, held), _weighted(cases, cases.weights - held)
-            with progress.listening(progress.Listener()):
+            with progress.hushed():
                 base = _learned(replace(table, cases=_as_read_alone(training, declared)))
                 answers = _answers(base, test)
             np.add.at(confusion, (test.decisions, answers), test.weights)

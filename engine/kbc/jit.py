@@ -19,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 PATIENCE = 3_000_000
 """Inner-loop steps that a kernel may run interpreted: about as long as it takes to load Numba."""
+_LOADED_PATIENCE = 100_000
+"""The same once Numba is loaded: about as long as it takes to fetch one more kernel from the cache."""
 
 _spent: dict[Callable[..., Any], float] = {}
 _options: dict[Callable[..., Any], dict[str, bool]] = {}
@@ -59,7 +61,14 @@ def choose(function: F, work: float) -> F:
     """
     _spent[function] += work
     forced = _forced.get()
-    return compiled(function) if (_spent[function] > PATIENCE if forced is None else forced) else function
+    worthwhile = _spent[function] > (_LOADED_PATIENCE if _compiled else PATIENCE)
+    return compiled(function) if (worthwhile if forced is None else forced) else function
+
+
+def expect(function: Callable[..., Any], work: float) -> None:
+    """Say what many calls to come will add up to, so that the first of them are not interpreted in vain."""
+    if work > PATIENCE:
+        choose(function, work)
 
 
 @contextmanager
@@ -118,6 +127,12 @@ def _dispatcher(function: FunctionType, extra: dict[str, bool]) -> Any:
         return jit(**options)(function)
 
 
+def _outlook() -> str:
+    if all(dispatcher.stats.cache_path for dispatcher in [*_compiled.values()]):
+        return "later runs reuse them"
+    return "to keep them for later runs, set NUMBA_CACHE_DIR to a folder that you can write to"
+
+
 @cache
 def _start_numba() -> dict[Callable[..., Any], Any]:
     """Have Numba announce its first compilation, and return the bit functions as single instructions."""
@@ -131,7 +146,7 @@ def _start_numba() -> dict[Callable[..., Any], Any]:
         def on_start(self, _: object) -> None:
             if not self.said:
                 self.said = True
-                progress.note("compiling kbc's kernels for this machine; later runs reuse them")
+                progress.announce(f"compiling kbc's kernels for this machine; {_outlook()}")
 
         def on_end(self, _: object) -> None:
             pass

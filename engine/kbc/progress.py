@@ -22,6 +22,7 @@ class Listener:
 
 _SILENT = Listener()
 _listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
+_hushed: ContextVar[bool] = ContextVar("hushed", default=False)
 
 
 @contextmanager
@@ -34,11 +35,27 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Keep the progress and notes of the block from the listener, apart from what it must `announce`."""
+    token = _hushed.set(True)
+    try:
+        yield
+    finally:
+        _hushed.reset(token)
+
+
 def task(title: str, total: int | None = None) -> AbstractContextManager[Advance]:
     """Announce work that may be long: `with task("Finding rules", rows) as advance: ... advance(done)`."""
-    return _listener.get().task(title, total)
+    return (_SILENT if _hushed.get() else _listener.get()).task(title, total)
 
 
 def note(message: str, span: Span | None = None, hint: str = "") -> None:
     """Tell the caller something that does not stop the work."""
+    if not _hushed.get():
+        announce(message, span, hint)
+
+
+def announce(message: str, span: Span | None = None, hint: str = "") -> None:
+    """A note that is heard even in a hushed block, since it explains a wait."""
     _listener.get().note(Diagnostic(message, span, hint, "note"))

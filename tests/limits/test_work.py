@@ -5,6 +5,7 @@ import difflib
 import pyarrow as pa
 
 import kbc
+from kbc import progress
 from kbc_grammar.diagnostics import nearest
 
 CODES = [f"part {number}" for number in range(0, 6_000, 2)]
@@ -21,3 +22,18 @@ def test_a_slip_is_found_among_thousands_of_values():
     assert nearest("prat 4522", CODES) == "part 4522"
     assert nearest("part 45z22", CODES) == "part 4522"
     assert nearest("qqqq", CODES) is None
+
+
+def test_a_hushed_block_still_explains_a_wait():
+    heard = []
+
+    class Ear(kbc.Listener):
+        def note(self, note):
+            heard.append(note.message)
+
+    with kbc.listening(Ear()):
+        with progress.hushed():
+            progress.note("tidied")
+            progress.announce("compiling")
+        progress.note("saved")
+    assert heard == ["compiling", "saved"]

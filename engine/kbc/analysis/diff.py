@@ -22,6 +22,8 @@ from kbc.runtime.splitting import Budget, Exhausted, uncovered
 
 PARTS = 2_000
 """The most differing parts that are gathered, before neighbours are joined."""
+_WIDE = 25
+"""A part counts once more for every so many facts that it restricts."""
 
 Ending: TypeAlias = tuple[Status, tuple[tuple[str, object], ...]]
 """A status, and the values that are handed out."""
@@ -121,7 +123,7 @@ def _compare(chain: Chain, old: RuleBase, new: RuleBase, outputs: Sequence[str])
                 )
                 if before != after:
                     groups[before, after].append(box)
-                    if (count := count + 1) == PARTS:
+                    if (count := count + 1 + len(box) // _WIDE) >= PARTS:
                         raise Exhausted
         complete = True
     except Exhausted:

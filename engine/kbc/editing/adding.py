@@ -102,7 +102,7 @@ def _recompiled(before: Compilation, table: CaseTable, added: int) -> Compilatio
     """The rules of the sources as they are read with the new cases in them."""
     origin = before.compiled.origin
     assert origin
-    with progress.listening(progress.Listener()):  # The notes on reading have been given.
+    with progress.hushed():  # The notes on reading have been given.
         knowledge = read_knowledge(origin.path, origin.reading)
     _require_same_reading(table, knowledge.case_table(table.name), added)
     base, updates = compile_knowledge(knowledge, before.base, origin.prune)

@@ -62,7 +62,7 @@ class Grower:
 
     def expect(self, work: int) -> None:
         """Have the kernels compiled now, if so much work would have them compiled in the end."""
-        jit.choose(_grow, work if work > jit.PATIENCE else 0)
+        jit.expect(_grow, work)
 
     def grow(self, goal: Goal, core: Counts) -> Grown | None:
         """A rule for `core` and as much as it can get of the wanted rows, which `core` must be among."""

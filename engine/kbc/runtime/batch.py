@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from kbc import jit
 from kbc.model.facts import Fact
 from kbc.model.rules import Status, Table
 from kbc.model.sources import Source
@@ -17,7 +18,7 @@ from kbc.model.values import fold
 from kbc.runtime.blocks import Run
 from kbc.runtime.codebooks import ABSENT, python_values
 from kbc.runtime.decider import Decider, content_of, is_blank
-from kbc.runtime.kernels import INVALID, Ends
+from kbc.runtime.kernels import INVALID, Ends, look_up
 from kbc.runtime.matching import Output
 from kbc.tables.arrays import from_numpy, strings, whole
 from kbc.tables.frames import to_arrow
@@ -144,6 +145,7 @@ class Rows:
 
     def _ends(self, run: Run, columns: Mapping[str, Column], count: int) -> dict[str, Ends]:
         books = run.layout.books
+        jit.expect(look_up, 8 * count * len(columns))
         fills = {name: books[name].filler(column) for name, column in columns.items()}
         ends = {name: np.empty(count, np.int32) for name in run.catalogs}
         size = max(_BLOCK_CELLS // len(books), 4096)
