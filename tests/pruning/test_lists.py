@@ -186,3 +186,13 @@ def test_noise_gives_room_for_rounder_cuts():
         for bound in interval
     }
     assert bounds - {-math.inf, math.inf} == {600, 1400}
+
+
+def test_a_handful_of_clean_cases_keeps_its_rules(example):
+    rules = kbc.compile(example("configurator"), prune=True).base.tables[0].rules
+    assert [rule.confidence for rule in rules] == [1, 1, 1]
+
+
+def test_a_lone_else_is_remarked_on(cli, write):
+    run = cli("compile", write("colour,grade\nred,A\nred,B\nblue,A\nblue,B\n", "t.csv"), "--prune")
+    assert "bear out no rule" in run.err

@@ -71,7 +71,7 @@ def new_draft(grid: Grid, most: int) -> Draft:
         np.empty((most + 1, words), np.uint64),
         np.empty((most + 1, words), np.uint64),
         grid.classes[-1].copy(),
-        _RULE + _OUTCOME * math.log2(outcomes),
+        grid.discount * (_RULE + _OUTCOME * math.log2(outcomes)),
         math.log2(outcomes - 1),
         1 - 1 / outcomes,
     )

@@ -22,6 +22,8 @@ RUN, FEW, MANY = range(3)
 _CONDITION, _FACT, _BOUND, _VALUE = 1.6, 0.8, 0.8, 0.6
 _BINS = (24, 128, 1024)
 """Of a number: at least so many, at most so many for many cases, and so many for many outcomes."""
+_FEW_CASES = 100
+"""Below so many cases rules are cheaper, since at full price a handful could pay for none."""
 _FEW_SYMBOLS = 16
 _MOST_SYMBOLS = 2_000
 _MOST_BITS = 1 << 31
@@ -46,6 +48,8 @@ class Grid(NamedTuple):
     labels: Counts
     weights: Counts
     """Of each word."""
+    discount: float
+    """The share of its full price that a rule pays."""
 
 
 @dataclass(frozen=True)
@@ -104,16 +108,19 @@ def bin_cases(cases: Cases, facts: Sequence[int], boxes: Sequence[Atoms] = ()) -
         toggles[start + 1 : start + binning.size + 1] = _rows_by_code(local, binning.size) & everything
     labels = cases.decisions[rows]
     naming = _CONDITION + _FACT * math.log2(max(len(facts), 1))
+    discount = min(math.sqrt(int(cases.weights.sum()) / _FEW_CASES), 1.0)
     grid = Grid(
         bins,
         starts,
         starts[:-1] + np.array([binning.regular for binning in binnings], np.int64),
         np.array([binning.kind for binning in binnings], np.int64),
-        np.array([(max(naming - binning.rebate, 0.5), binning.price) for binning in binnings]).reshape(-1, 2),
+        np.array([(max(naming - binning.rebate, 0.5), binning.price) for binning in binnings]).reshape(-1, 2)
+        * discount,
         np.bitwise_xor.accumulate(toggles, out=toggles),
         np.vstack([_rows_by_code(labels, len(cases.outcomes)) & everything, everything]),
         labels.astype(np.int64),
         weights,
+        discount,
     )
     return Binned(
         grid, {f: found[f].lookup for f in facts}, rows, frozenset(f for f in facts if found[f].coarse)

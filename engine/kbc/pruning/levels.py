@@ -55,7 +55,8 @@ def with_auto_levels(cases: Cases) -> Cases:
     if not waiting:
         return cases
     points, _ = points_of(cases)
-    rules = pruned_rules("", points)
+    with progress.listening(progress.Listener()):  # Notes on this list would puzzle: nobody sees it.
+        rules = pruned_rules("", points)
     play = _PLAY * (1 - sum(rule.support for rule in rules) / int(points.weights.sum()))
     facts = {f: _levelled(cases.columns[f].fact, _cuts(_scale(points, f), rules, play)) for f in waiting}
     for fact in facts.values():

@@ -42,6 +42,9 @@ def pruned_rules(
     else:
         clauses = _fresh(points, facts).clauses
     rules = _with_figures(cases, origins, clauses, _takers(points, clauses))
+    if len(rules) == 1 and rules[0].confidence != 1:
+        message = f"the cases of {name} bear out no rule, so its list is only an ELSE"
+        progress.note(message, hint="it takes more cases, or facts that tell more about the decision")
     return _named(name, rules, previous)
 
 

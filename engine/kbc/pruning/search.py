@@ -61,16 +61,16 @@ def polished_list(binned: Binned, codes: Codes, clauses: Sequence[Clause]) -> Fo
 
 def repaired_list(binned: Binned, codes: Codes, clauses: Sequence[Clause], focus: Flags) -> Found:
     """The list with new rules for cases in `focus`. An old rule costs nothing, and stays while it gains."""
-    draft = _draft_of(binned, codes, clauses)
+    draft, margin = _draft_of(binned, codes, clauses), _MARGIN * binned.grid.discount
     wary = draft._replace(
-        prices=np.zeros_like(draft.prices), focus=binned.pack(focus), fee=draft.fee + _MARGIN
+        prices=np.zeros_like(draft.prices), focus=binned.pack(focus), fee=draft.fee + margin
     )
     improve, moves = jit.choose(anneal, _work(binned) / 4), _REPAIR_MOVES * _size(draft)
     length = improve(binned.grid, new_bench(binned.grid), wary, moves, 0.0, _budget(binned) // 8)
     found = _clauses(binned, draft)
     for place, slot in enumerate(_slots(draft)):
         if wary.prices[slot]:
-            length -= _MARGIN
+            length -= margin
         else:
             found[place] = clauses[slot]
             length += draft.prices[slot]
