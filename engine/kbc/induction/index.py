@@ -100,7 +100,7 @@ def toggle_run(index: Index, fact: int, first: int, end: int, rows: Words) -> No
 
 
 @lean
-def _toggle_rows(order: Codes, one: Whole, other: int, rows: Words) -> None:
+def _toggle_rows(order: Codes, one: Whole, other: Whole, rows: Words) -> None:
     for place in range(min(one, other), max(one, other)):
         rows[order[place] >> 6] ^= ONE << np.uint64(order[place] & 63)
 
