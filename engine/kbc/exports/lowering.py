@@ -22,6 +22,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
 from kbc import limits
+from kbc.model.atoms import Box
 from kbc.model.cells import Cell
 from kbc.model.facts import Fact, loose_key
 from kbc.model.rules import Conditions, Hit, Outcome, Rule, RuleBase, Status, Table
@@ -263,8 +264,14 @@ def _may_fail(chain: Chain, matcher: Matcher, conflicts: bool, earlier: list[Sta
     )
     if not inherits and not conflicts and any(rule.otherwise for rule in table.rules):
         return False
-    try:
-        parts = walk(chain, {}, [table.name], Budget(_PROOF_WORK))
-        return any(part.results[table.name].status is not Status.DECIDED for part in parts)
-    except Exhausted:
-        return True
+
+    def fails(assumed: Box) -> bool:
+        try:
+            parts = walk(chain, assumed, [table.name], Budget(_PROOF_WORK))
+            return any(part.results[table.name].status is not Status.DECIDED for part in parts)
+        except Exhausted:
+            return True
+
+    # A table that decides whatever its upstream gives needs no walk through the whole chain.
+    free = {name: chain.space.axes[name].real for name in table.inputs if name in chain.base.producers}
+    return (inherits or not free or fails(free)) and fails({})
