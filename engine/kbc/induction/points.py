@@ -197,7 +197,8 @@ class Patcher:
         )
         old = {search.add(Grown(own, none, none)): draft for draft, own in neighbours}
         search.want(search.rows)
-        tries = _MERGES
+        # A merge that fails has first narrowed a good part of the facts.
+        tries = min(_MERGES, WORK // self._grower.cost(len(self._grower.facts) // 4) + 1)
         for key in [search.add(rule) for rule in new]:
             for other in [other for other in old if other in search.rules][:tries]:
                 tries -= 1
