@@ -87,9 +87,9 @@ def _train(samples: Samples, settings: Settings, out: Path, json: bool = False) 
         made = {"model": str(out), "classes": samples.classes, "notes": len(samples.labels)}
         say_json(made | {"held_out": held_out, "unreadable": list(map(str, samples.unreadable))})
         return
-    say(f"Trained on {counted(len(samples.labels), 'note')} of the classes {listed(samples.classes)}.")
-    say(f"Held out in turn, {trained.accuracy:.1%} were read right and {trained.rejected:.1%} rejected.")
-    say(f"Wrote {out}")
+    say(f"trained on {counted(len(samples.labels), 'note')} of the classes {listed(samples.classes)}")
+    say(f"held out in turn, {trained.accuracy:.1%} were read right and {trained.rejected:.1%} rejected")
+    say(f"wrote {out}")
 
 
 @app.command(sort_key=2)
@@ -138,9 +138,9 @@ def _show_evaluation(result: Evaluation, by_class: dict[str, Evaluation]) -> Non
     trained = [row(name, part) for name, part in by_class.items() if name in result.classes]
     say_table([header, *trained, row("all", result.of(result.classes))], indent="")
     if foreign := [row(name, part) for name, part in by_class.items() if name not in result.classes]:
-        say("\nClasses that the model lacks", "bold")
+        say("\nclasses that the model lacks", "bold")
         say_table([(name, count, rejected) for name, count, _, rejected, _ in [header, *foreign]], indent="")
-    say("\nEach true class (row) was read as (column)", "bold")
+    say("\neach true class (row) was read as (column)", "bold")
     counts = ([name, *(count or "." for count in part.read_as.values())] for name, part in by_class.items())
     say_table([["", *result.classes], *counts], indent="")
 
@@ -202,7 +202,7 @@ def compare(
     sizes = "{:,} to train and {:,} to test".format(*result.sizes)
     say(f"{samples.source}: {sizes}; means of {counted(seeds, 'seed')}\n")
     _show_comparison(result)
-    say(f"Wrote {out}")
+    say(f"wrote {out}")
 
 
 def _show_comparison(result: Comparison) -> None:
@@ -217,7 +217,7 @@ def _show_comparison(result: Comparison) -> None:
     )
     say_table([["learner", "read right", "±", *result.classes], *rows], indent="")
     gains = [100 * (trial.accuracy - result.bp.accuracy) for trial in result.ncl]
-    say(f"\nNCL against BP: from {min(gains):+.1f} to {max(gains):+.1f} points, depending on λ.")
+    say(f"\nNCL against BP: from {min(gains):+.1f} to {max(gains):+.1f} points, depending on λ")
 
 
 @app.command(sort_key=4)
@@ -242,7 +242,7 @@ def synth(out: Path, *, count: Count = 50, noise: Share = 0.15, seed: Seed = 0, 
     if json:
         say_json({"folder": str(out), "notes": count * len(DENOMINATIONS)})
     else:
-        say(f"Wrote {counted(count * len(DENOMINATIONS), 'synthetic note')} to {out}")
+        say(f"wrote {counted(count * len(DENOMINATIONS), 'synthetic note')} to {out}")
 
 
 @app.command(sort_key=5)
@@ -267,7 +267,7 @@ def demo(folder: Path = Path("sorting"), /) -> None:
     if not model.exists():
         from kbc_recognizer.training import Settings
 
-        say("Training on synthetic notes of a made-up currency", "bold")
+        say("training on synthetic notes of a made-up currency", "bold")
         _train(synthetic_samples(_PAPER_TRAINING), Settings(upright=True), model)
     if not (batch.exists() or readings.exists()):
         write_batch(batch, readings)

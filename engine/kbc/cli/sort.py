@@ -71,7 +71,7 @@ def sort(
     else:
         _show(run)
         if out:
-            say(f"\nWrote {out}")
+            say(f"\nwrote {out}")
     return int(any(note.status is not Status.DECIDED for note in run.notes))
 
 
