@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import kbc
 from tests.runtime.test_faults import NOTES
 
 
@@ -148,3 +149,23 @@ def test_a_table_gives_back_its_own_decisions_even_if_they_are_called_status(cli
         "x,open,open,decided",
         "z,shut,shut,decided",
     ]
+
+
+def test_a_key_that_a_row_leaves_out_is_absent_and_a_null_is_missing(cli, write, tmp_path):
+    rules = write("""
+        facts:
+          alarm: {values: "on, off", optional: true}
+          soil: {type: number, optional: true}
+        tables:
+          pocket:
+            rules: |
+              IF alarm = on OR soil > 5 THEN pocket = reject
+              ELSE pocket = atm
+    """)
+    rows = [{"soil": 1}, {"alarm": None, "soil": None}, {"alarm": "off"}, {"alarm": "on"}, {}]
+    statuses = ["needs", "decided", "needs", "decided", "needs"]
+    assert [kbc.compile(rules).decide(row).status for row in rows] == statuses
+    assert kbc.compile(rules).decide_many(rows)["status"].to_pylist() == statuses
+    cases = write("".join(json.dumps(row) + "\n" for row in rows), "rows.jsonl")
+    cli("decide", rules, "--cases", cases, "--out", tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["status"].to_pylist() == statuses

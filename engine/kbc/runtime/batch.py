@@ -21,7 +21,7 @@ from kbc.runtime.decider import Decider, content_of, is_blank
 from kbc.runtime.kernels import INVALID, Ends, look_up
 from kbc.runtime.matching import Output
 from kbc.tables.arrays import from_numpy, strings, whole
-from kbc.tables.frames import to_arrow
+from kbc.tables.frames import omitted_from, to_arrow
 from kbc.tables.streams import Batch, frame_batch
 from kbc_grammar.diagnostics import KbcError, Problems, listed, nearest
 
@@ -39,6 +39,8 @@ def decide_many(decider: Decider, frame: object, *, assume: bool = False) -> pa.
     `base.inputs`. A row that cannot be read is `invalid`, and does not stop the others.
     """
     table, rows = to_arrow(frame, decider.base.inputs), Rows(decider, assume, folder=Path())
+    if omitted := omitted_from(frame):
+        return rows.decide(frame_batch(table, rows.facts, omitted))
     starts = range(0, max(len(table), 1), _SLICE_ROWS)
     batches = (frame_batch(table.slice(start, _SLICE_ROWS), rows.facts) for start in starts)
     return pa.concat_tables(rows.decide(batch) for batch in batches)
@@ -80,6 +82,11 @@ class Rows:
         for source in (source for source in base.sources if source.input in self._inputs):
             columns |= self._read(source, batch.rows.column(self._inputs[source.input]), refused)
         columns |= zip(batch.facts.column_names, batch.facts.columns, strict=True)
+        for name, lacking in batch.omitted.items():
+            if self._decider.space.axes[name].blank:  # Otherwise a null is absent as well.
+                cells = columns[name] = python_values(whole(columns[name]))
+                for row in lacking:
+                    cells[row] = ABSENT
         ends = self._ends(run, columns, count)
         worst = np.zeros(count, np.int8)
         for name, column in ends.items():

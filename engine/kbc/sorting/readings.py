@@ -89,8 +89,9 @@ def _rows(base: RuleBase, table: Path, reading: Reading) -> Iterator[tuple[str, 
         _note_lacking(base, batch)
         names = arrays.values_of(batch.rows.column(_key(base, batch)))
         columns = {name: arrays.values_of(batch.facts.column(name)) for name in batch.positions}
+        omitted = {(name, place) for name, places in batch.omitted.items() for place in places}
         for place, cell in enumerate(names):
-            facts = {name: _plain(cells[place]) for name, cells in columns.items()}
+            facts = {name: _plain(columns[name][place]) for name in columns if (name, place) not in omitted}
             if (name := cell_text(cell).strip()) or any(value is not None for value in facts.values()):
                 yield name, batch.lines[place], Row(facts, batch.problems.get(place))
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kbc.model.values import MISSING
-from kbc.tables.layout import Block, Categories, Header
+from kbc.tables.layout import Block, Categories, Header, omissions
 from kbc.tables.notation import cell_text
 from kbc_grammar.diagnostics import KbcError, counted
 
@@ -26,15 +26,17 @@ def to_arrow(frame: Any, names: Sequence[str] | None = None) -> pa.Table:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         return _table([cell_text(name) for name in frame.columns], [column for _, column in frame.items()])
     if hasattr(frame, "to_arrow") and hasattr(frame, "columns"):
-        return frame.to_arrow()
+        try:
+            return frame.to_arrow()
+        except pa.ArrowInvalid:  # Polars has types that Arrow lacks, such as Int128.
+            return to_arrow(frame.to_dict(as_series=False))
     if hasattr(frame, "collect"):
         return to_arrow(frame.collect())
     if hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
         return pa.table(frame)
     if isinstance(frame, Mapping):
         return _table([cell_text(name) for name in frame], list(frame.values()))
-    if isinstance(frame, list | tuple) and all(isinstance(row, Mapping) for row in frame):
-        keys = dict.fromkeys(key for row in frame for key in row)
+    if (keys := _keys(frame)) is not None:
         return to_arrow({key: [row.get(key) for row in frame] for key in keys})
     array = frame if isinstance(frame, np.ndarray) else np.array(frame, dtype=object)
     if array.dtype.names:
@@ -44,6 +46,17 @@ def to_arrow(frame: Any, names: Sequence[str] | None = None) -> pa.Table:
     if names is not None and len(names) != array.shape[1]:
         raise KbcError(f"this array has {counted(array.shape[1], 'column')}, and {len(names)} are expected")
     return _table(names or [f"x{position}" for position in range(array.shape[1])], list(array.T))
+
+
+def omitted_from(frame: Any) -> dict[int, list[int]]:
+    """For a list of dicts, the rows that lack each column of `to_arrow`. Other frames lack nothing."""
+    return omissions(frame, keys) if (keys := _keys(frame)) else {}
+
+
+def _keys(frame: object) -> dict[object, None] | None:
+    if isinstance(frame, list | tuple) and all(isinstance(row, Mapping) for row in frame):
+        return dict.fromkeys(key for row in frame for key in row)
+    return None
 
 
 def _table(names: Sequence[str], columns: Sequence[Any]) -> pa.Table:

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from kbc import limits
-from kbc.tables.layout import Block, Header
+from kbc.tables.layout import Block, Header, omissions
 from kbc.tables.text import encoding_of, open_text
 from kbc_grammar.diagnostics import Diagnostic, KbcError, Span
 
@@ -26,10 +26,13 @@ class _Stretch:
     lines: list[int]
     problems: dict[int, Diagnostic]
     last_key: str | None
+    omitted: dict[int, list[int]]
 
     def block(self, names: tuple[str, ...]) -> Block:
         blank = [None] * len(self.lines)
-        return Block([self.columns.get(name, blank) for name in names], self.lines, self.problems)
+        lacking = {key: self.omitted.get(position, ()) for position, key in enumerate(self.columns)}
+        omitted = {position: lacking.get(name, range(len(blank))) for position, name in enumerate(names)}
+        return Block([self.columns.get(name, blank) for name in names], self.lines, self.problems, omitted)
 
 
 def open_json_lines(path: Path, encoding: str | None, streamed: bool) -> tuple[Header, Iterator[Block]]:
@@ -82,9 +85,8 @@ def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
                 len(keys) * len(records), limits.SHEET_CELLS, "cells to fill up", Span(str(path)), hint
             )
             columns = {key: [record.get(key) for record in records] for key in keys}
-            yield _Stretch(
-                columns, lines, problems, next(([*record][-1] for record in records if record), None)
-            )
+            last_key = next(([*record][-1] for record in records if record), None)
+            yield _Stretch(columns, lines, problems, last_key, omissions(records, keys))
 
 
 def _record(text: str) -> dict[str, object]:

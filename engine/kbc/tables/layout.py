@@ -97,6 +97,15 @@ class Block:
     lines: Sequence[int]
     problems: Mapping[int, Diagnostic] = field(default_factory=dict)
     """For the index of a row that could not be read as it stands, why."""
+    omitted: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """Where rows are objects: for a column's position, the rows that lack its key. Their cells are null."""
+
+
+def omissions(records: Sequence[Mapping[Any, object]], keys: Collection[object]) -> dict[int, list[int]]:
+    """`Block.omitted` for records that have no keys but `keys`."""
+    short = [(row, record) for row, record in enumerate(records) if len(record) < len(keys)]
+    lacking = ([row for row, record in short if key not in record] for key in keys)
+    return {position: rows for position, rows in enumerate(lacking) if rows}
 
 
 def require_room(rows: int, columns: int, span: Span) -> None:

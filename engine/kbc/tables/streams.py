@@ -42,6 +42,8 @@ class Batch:
     lines: Sequence[int]
     problems: Mapping[int, Diagnostic]
     """For the index of each row that is ragged or has an ambiguous cell, why it must not be decided."""
+    omitted: Mapping[str, Sequence[int]]
+    """For a fact, the rows that leave its key out. There it is absent, where a null may be `missing`."""
 
 
 def read_batches(path: Path, reading: Reading, facts: Mapping[str, Fact]) -> Iterator[Batch]:
@@ -57,10 +59,13 @@ def read_batches(path: Path, reading: Reading, facts: Mapping[str, Fact]) -> Ite
         yield reader.batch(Block([()] * len(header.names), ()))
 
 
-def frame_batch(table: pa.Table, facts: Mapping[str, Fact]) -> Batch:
+def frame_batch(
+    table: pa.Table, facts: Mapping[str, Fact], omitted: Mapping[int, Sequence[int]] | None = None
+) -> Batch:
     """A frame, with the same tidying as a file gets."""
     header = Header("", tuple(table.column_names))
-    return _FactReader(header, facts, ()).batch(Block(table.columns, range(1, len(table) + 1)))
+    block = Block(table.columns, range(1, len(table) + 1), omitted=omitted or {})
+    return _FactReader(header, facts, ()).batch(block)
 
 
 def _without_empty_end(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -103,7 +108,8 @@ class _FactReader:
         ]
         table = pa.Table.from_arrays(rows, names=list(self.header.names))
         facts = pa.Table.from_arrays(tidied, names=list(self.positions)) if tidied else table.select([])
-        return Batch(self.header, table, facts, self.positions, block.lines, problems)
+        omitted = {name: block.omitted[at] for name, at in self.positions.items() if block.omitted.get(at)}
+        return Batch(self.header, table, facts, self.positions, block.lines, problems, omitted)
 
     def _column(
         self, name: str, cells: Cells, lines: Sequence[int], problems: dict[int, Diagnostic]
