@@ -2,10 +2,12 @@
 
 import difflib
 
+import numpy as np
 import pyarrow as pa
 
 import kbc
 from kbc import progress
+from kbc.exports.lowering import lower
 from kbc_grammar.diagnostics import nearest
 
 CODES = [f"part {number}" for number in range(0, 6_000, 2)]
@@ -37,3 +39,23 @@ def test_a_hushed_block_still_explains_a_wait():
             progress.announce("compiling")
         progress.note("saved")
     assert heard == ["compiling", "saved"]
+
+
+def test_a_way_to_a_value_is_found_among_hundreds_of_overlapping_rules(monkeypatch):
+    generator = np.random.default_rng(0)
+    numbers = {f"x{place}": generator.random(3_000) for place in range(12)}
+    rules = kbc.compile(pa.table(numbers | {"d": generator.choice(list("pqrs"), 3_000)}))
+    monkeypatch.setattr("kbc.analysis.why_not.WORK", 1_000)
+    assert rules.why_not({"x0": 0.5}, "d", "q").supply
+
+
+def test_the_export_of_a_long_chain_knows_that_it_always_decides(write):
+    tables = "".join(
+        f"  t{at}:\n    decides: g{at}\n    rules: |\n      | g{at - 1} | x{at} | g{at} |\n"
+        + "".join(
+            f"      | {row} |\n" for row in ("a | < 5 | a", "a | >= 5 | b", "b | < 5 | b", "b | >= 5 | a")
+        )
+        for at in range(1, 25)
+    )
+    rules = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables))
+    assert not any(stage.fallible for stage in lower(rules.base).stages)

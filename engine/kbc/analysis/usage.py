@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from kbc.analysis.findings import Finding, Severity
-from kbc.analysis.reach import describe, realize, situations
+from kbc.analysis.reach import describe, realize, situations, upstream
 from kbc.model.rules import RuleBase
 from kbc.model.spelling import spell_cell
 from kbc.runtime.completions import Chain
@@ -28,10 +29,12 @@ def unreachable(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Find
     """The values that a table's upstream never produces, and the rows that therefore never apply."""
     table, base, axes = matcher.table, chain.base, chain.space.axes
     derived = [name for name in matcher.lookups if name in base.producers]
+    linked = {name for source in upstream(base, derived) for name in (*source.inputs, *source.outputs)}
+    occurs = cache(lambda asked: realize(chain, dict(asked), budget) is not None)
     live = {
         matcher.rule_of[bit]
         for bit, box in enumerate(matcher.boxes)
-        if realize(chain, box, budget) is not None
+        if occurs(tuple(item for item in box.items() if item[0] in linked))
     }
     dead = {place: bit for bit, place in enumerate(matcher.rule_of) if place not in live}
     severity: Severity = "note" if table.evidence else "warning"

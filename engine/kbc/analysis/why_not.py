@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kbc.analysis.findings import WORK
 from kbc.analysis.reach import upstream
@@ -127,6 +127,8 @@ class _Goal:
             yield box, taken
             return
         steps, producers = plan.steps([self.matcher.table.name]), self.chain.base.producers
+        # Where rules overlap and disagree, a value is decided only where few of them apply.
+        steps[-1] = replace(steps[-1], avoiding=self.matcher.agrees)
         for masks, results in run(steps, plan.bounds, budget, True, lambda prospects: not prospects & among):
             free = (name for name in plan.bounds if name in box or name not in producers)
             yield {name: masks[name] for name in free}, results[-1]

@@ -141,11 +141,8 @@ def run(
     the facts that are still to be read. That keeps a long chain linear, and still shows every pair of
     endings of the last two steps. `skip` prunes the last step, and `hopeless` a way before any step.
     """
-    live: list[list[Slot]] = [[]]
-    for step in reversed(steps):
-        kept = (slot for slot in live[-1] if slot not in step.writes.values())
-        live.append(list(dict.fromkeys([*kept, *step.reads.values()])))
-    live.reverse()
+    budget.spend(len(steps) // 4)
+    live = _live(steps) if distinct else []
     met: set[tuple[object, ...]] = set()
     results: list[Result] = []
     masks: Masks = dict(start.items())
@@ -168,6 +165,19 @@ def run(
         masks, results[len(stack) - 1 :] = way[0], [way[1]]
 
 
+def _live(steps: Sequence[Step]) -> list[list[Slot]]:
+    """Before each step and after the last: the slots that earlier steps have set, and later ones will read."""
+    first: dict[Slot, int] = {}
+    for depth, step in enumerate(steps):
+        for slot in (*step.reads.values(), *step.writes.values()):
+            first.setdefault(slot, depth)
+    live: list[list[Slot]] = [[]]
+    for depth, step in reversed(list(enumerate(steps))):
+        kept = (slot for slot in live[-1] if slot not in step.writes.values())
+        live.append([slot for slot in dict.fromkeys([*kept, *step.reads.values()]) if first[slot] < depth])
+    return live[::-1]
+
+
 def _ways(
     step: Step, masks: Masks, budget: Budget, alone: bool, skip: Skip | None
 ) -> Iterator[tuple[Masks, Result]]:
@@ -186,6 +196,7 @@ def _ways(
         if counts:
             failure = matcher.clash if result.status is Status.CONFLICT else matcher.fallback
             unseen &= ~(matcher.alike[result.outcome] if result.outcome else failure)
+        budget.spend(len(masks) // 400)
         after = masks.copy()
         for name, slot in step.reads.items():
             after[slot] = part[name]

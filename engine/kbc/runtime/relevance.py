@@ -61,6 +61,7 @@ def matters(plan: Plan, fact: str, steps: Sequence[Step], places: Sequence[int],
 
     Each place where the twins can part is first tried briefly, so that a hard one does not hide an easy one.
     """
+    budget.spend(len(steps))
     twins = _Twins(fact, steps, places)
     starts, patience = _partings(plan, fact, steps), 32 * len(twins.steps)
     while True:
