@@ -7,8 +7,8 @@ import pytest
 from psycopg import RawCursor
 
 import kbc
-from tests.exports.engines import assert_agrees, on_database
-from tests.exports.samples import HOSTILE, KINDS, SPELLINGS, edge_inputs, renamed, sample, wide_base
+from tests.exports.engines import assert_agrees, assert_spellings_never_fail_open, on_database
+from tests.exports.samples import HOSTILE, KINDS, PLACES, SPELLINGS, edge_inputs, renamed, sample, wide_base
 
 
 @pytest.fixture
@@ -39,6 +39,11 @@ def test_every_kind_of_fact_in_any_spelling(engine, tmp_path):
     assert_agrees(base, inputs, engine, omits=False)
     spelled = [inputs[0] | {name: text} for name, texts in SPELLINGS.items() for text in texts]
     assert_agrees(base, spelled, engine, omits=False)
+
+
+def test_other_spellings_of_an_open_fact(engine, tmp_path):
+    (tmp_path / "places.yaml").write_text(PLACES, encoding="utf-8")
+    assert_spellings_never_fail_open(kbc.compile(tmp_path / "places.yaml").base, engine)
 
 
 @pytest.mark.parametrize("hit", ["first", "agree", "collect", "collect sum"])

@@ -12,6 +12,7 @@ from pathlib import Path
 from kbc.exports.formats import Options, export, write
 from kbc.model.values import MISSING
 from kbc.runtime.decider import Decider
+from tests.exports.samples import AGREED_PLACES, DOUBTFUL_PLACES
 
 STATUSES = ("decided", "needs", "no_rule", "conflict", "invalid")
 GCC = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
@@ -176,6 +177,14 @@ def is_complete(base, given):
         return isinstance(entry, str | int | float)
 
     return all(name in given and settled(name) for name in supplied(base))
+
+
+def assert_spellings_never_fail_open(base, engine):
+    """For the rules PLACES."""
+    assert_agrees(base, [{"place": text} for text in AGREED_PLACES], engine, omits=False)
+    answers = engine(base, [{"place": text} for text in DOUBTFUL_PLACES])
+    for text, (status, values) in zip(DOUBTFUL_PLACES, answers, strict=True):
+        assert status != "decided" or values == Decider(base).decide({"place": text}).values, text
 
 
 def assert_agrees(base, inputs, engine, omits=True, empty_lists=True):

@@ -188,5 +188,29 @@ SPELLINGS = {
 }
 """Text for the facts of KINDS: right, right but for its spelling, blank and wrong."""
 
+PLACES = """
+    facts:
+      place:
+        values: 'Österreich, "New York", 20, 0.5, Gießen, Москва, istanbul, "é*[?]^\\\\", 한글, "东京(1)"'
+        open: true
+    tables:
+      risk:
+        hit: first
+        rules: |
+          IF place in {Österreich, 20, Москва, 한글} THEN risk = high
+          IF place in {"New York", 0.5, Gießen, istanbul, "é*[?]^\\\\", "东京(1)"} THEN risk = some
+          ELSE risk = low
+"""
+AGREED_PLACES = [
+    "ÖSTERREICH", " österreich ", "new york", "20.00", "2e1", "+20", ".50", "020", "21", "GIESSEN", "gießen",
+    "МОСКВА", "É*[?]^\\", "É.[?]^\\", "İSTANBUL", "Zürich", "Özil", "Straße", "Мама", "北京", "서울", "हिन्दी", "sing",
+]  # fmt: skip
+"""Other spellings of the values of PLACES, and values that it does not list."""
+DOUBTFUL_PLACES = [
+    "O\u0308sterreich", "New  York", "New\xa0York", "New York\t", "New York\n", "２０", "？", "\u3000", "Gieſſen",
+    "GIEẞEN", "东京（1）", "\u1112\u1161\u11ab글", "miſſing", "𝐢stanbul",
+]  # fmt: skip
+"""Spellings that only Unicode normalization tells from a value that is not listed."""
+
 BLANK_CASES = "n,s,empty,y\n1,a,?,p\n?,a,?,q\n3,?,?,r\n3,b,?,p\n"
 BLANK_INPUTS = [{"n": n, "s": s, "empty": None} for n in (None, 1, 3) for s in (None, "a", "b")]

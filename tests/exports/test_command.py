@@ -82,6 +82,28 @@ def test_no_file_is_lost(cli, example, write, tmp_path, monkeypatch):
     assert (again.code, "read from this file" in again.err) == (2, True)
 
 
+def test_a_file_of_another_kind_is_not_replaced(cli, example, write, tmp_path):
+    folder, orders = example("configurator"), write("size\nlarge\n", "orders.csv")
+    cli("compile", folder)
+    for file in (orders, folder / "compiled" / "rules.json"):
+        before = file.read_bytes()
+        assert cli("export", folder, "--to", "sql", "--out", file).code == 2
+        assert file.read_bytes() == before
+    assert [cli("export", folder, "--to", "sql", "--out", tmp_path / "q.txt").code for _ in range(2)] == [
+        0,
+        0,
+    ]
+
+
+def test_one_column_to_keep_may_be_a_string(example):
+    assert 't."id"' in kbc.compile(example("configurator")).export("sql", keep="id")[".sql"]
+
+
+def test_import_takes_no_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "this is a folder" in cli("import", ".").err
+
+
 def test_c_is_one_object_with_no_state_and_no_allocation(example, tmp_path):
     kbc.compile(example("loans")).export("c", tmp_path / "loans.c")
     subprocess.run([*GCC, "-O2", "-fno-stack-protector", "-c", "loans.c"], cwd=tmp_path, check=True)

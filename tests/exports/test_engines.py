@@ -16,12 +16,22 @@ import kbc
 from kbc.exports.formats import export
 from kbc.runtime.decider import Decider
 from kbc_grammar.diagnostics import KbcError
-from tests.exports.engines import assert_agrees, module_of, on_c, on_duckdb, on_python, on_sqlite, query_of
+from tests.exports.engines import (
+    assert_agrees,
+    assert_spellings_never_fail_open,
+    module_of,
+    on_c,
+    on_duckdb,
+    on_python,
+    on_sqlite,
+    query_of,
+)
 from tests.exports.samples import (
     BLANK_CASES,
     BLANK_INPUTS,
     HOSTILE,
     KINDS,
+    PLACES,
     SPELLINGS,
     edge_inputs,
     renamed,
@@ -150,6 +160,23 @@ def test_values_are_read_as_kbc_reads_them(engine, write):
     agrees(engine, base, inputs)
 
 
+@pytest.mark.parametrize("engine", [on_python, on_sqlite, on_duckdb])
+def test_a_listed_symbol_in_another_spelling_is_not_taken_for_another_value(engine, write):
+    assert_spellings_never_fail_open(kbc.compile(write(PLACES)).base, engine)
+
+
+def test_c_declines_a_symbol_that_only_resembles_a_listed_one(write):
+    texts = ["Istanbul", "istanbul\n", "New  York", " ", "Missing", "istanbul2", "Özil"]
+    answers = on_c(kbc.compile(write(PLACES)).base, [{"place": text} for text in texts])
+    assert [status for status, _ in answers] == ["invalid"] * 5 + ["decided"] * 2
+
+
+def test_python_reads_a_number_with_its_unit(write):
+    base = kbc.compile(write(KINDS.replace("{integer: true}", "{integer: true, unit: kg}"))).base
+    plain = edge_inputs(base, 1)[0]
+    agrees("python", base, [plain | {"items": text} for text in ("3 kg", "3kg", "kg", "3 g", "\u22123")])
+
+
 def test_python_reads_the_scalars_of_other_libraries(write):
     base = kbc.compile(write(KINDS)).base
     scalars = [
@@ -167,6 +194,8 @@ def test_python_reads_the_scalars_of_other_libraries(write):
         datetime.date(2026, 3, 1),
         datetime.datetime(2026, 3, 1),
         datetime.datetime(2026, 3, 1, 8),
+        np.datetime64("2026-03-01"),
+        np.datetime64("NaT", "D"),
         "ｒｅｄ",
     ]
     plain = edge_inputs(base, 1)[0]

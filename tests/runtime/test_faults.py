@@ -312,8 +312,6 @@ def test_a_table_too_large_for_its_bitsets_is_refused(policy, monkeypatch):
 
 
 def test_a_polars_column_that_arrow_has_no_type_for():
-    import polars as pl
-
     rules = kbc.compile({"n": [1, 9], "size": ["small", "large"]})
     frame = pl.DataFrame({"n": [1, 2**70]}, {"n": pl.Int128})
     assert rules.decide_many(frame)["size"].to_pylist() == ["small", "large"]

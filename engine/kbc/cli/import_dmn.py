@@ -25,6 +25,8 @@ def import_dmn(file: Path, /, *, out: Path | None = None, force: bool = False, j
     from kbc.language.loading import link
 
     origins.require_path(file)
+    if file.is_dir():
+        raise KbcError("this is a folder", Span(str(file)), "name one .dmn file")
     target = out or file.with_suffix(".yaml")
     if target.is_dir() or not target.suffix:
         target /= file.with_suffix(".yaml").name

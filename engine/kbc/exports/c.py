@@ -27,7 +27,7 @@ _RESERVED = """
     typeof typeof_unqual union unix unsigned using virtual void volatile wchar_t while xor xor_eq
 """
 """The keywords of C and C++, and the lower-case macros of their headers."""
-_CONSTANTS = "DECIDED NEEDS NO_RULE CONFLICT INVALID ABSENT MISSING OTHER RULES_H"
+_CONSTANTS = "DECIDED NEEDS NO_RULE CONFLICT INVALID ABSENT MISSING OTHER UNCLEAR RULES_H"
 
 
 def render(base: RuleBase, options: Options) -> dict[str, str | bytes]:

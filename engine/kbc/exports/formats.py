@@ -41,7 +41,7 @@ class Options:
     dialect: str = "sqlite"
     source: str = "cases"
     """The table or view that a query reads."""
-    keep: tuple[str, ...] = ()
+    keep: str | tuple[str, ...] = ()
     """Its columns that the query hands on beside the facts."""
     yaml: bool = False
     """With a workbook, also make a knowledge base that reads its rules from there."""
@@ -85,7 +85,8 @@ def is_generated(path: Path) -> bool:
 def write(files: Mapping[str, str | bytes], out: Path, sources: Iterable[Path] = ()) -> list[Path]:
     """Write the main file to `out`, and the others beside it. Nothing is written unless all may be.
 
-    No file of `sources` is replaced, and one that the user did not name only if an export wrote it.
+    No file of `sources` is replaced, and one that the user did not name, or that is of another kind, only if
+    an export wrote it.
     """
     paths = [out, *(out.with_suffix(suffix) for suffix in list(files)[1:])]
     if out in paths[1:]:
@@ -102,12 +103,9 @@ def write(files: Mapping[str, str | bytes], out: Path, sources: Iterable[Path] =
     for path in filter(Path.is_file, paths):
         if any(map(path.samefile, read)):
             raise KbcError("the rules are read from this file", Span(str(path)), "export to another name")
-        if path != out and not is_generated(path):
-            raise KbcError(
-                "the export would replace this file too",
-                Span(str(path)),
-                "move it, or export to another name",
-            )
+        if (path != out or out.suffix.lower() != next(iter(files))) and not is_generated(path):
+            message = "the export would replace this file" + (" too" if path != out else " of another kind")
+            raise KbcError(message, Span(str(path)), "move it, or export to another name")
     with ExitStack() as stack:
         for path, content in zip(paths, files.values(), strict=True):
             stack.enter_context(atomic.replacing(path)).write_bytes(

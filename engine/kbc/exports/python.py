@@ -57,6 +57,7 @@ def _input(each: Input) -> str:
     arguments = [_mapping((key, _value(fact, value)) for key, value in table.items()) for table in tables]
     if fact.numeric:
         arguments += [repr("integer" if fact.integer else fact.kind), *map(_edge, range_of(fact))]
+        arguments += [repr(fact.unit)] * bool(fact.unit)
     return f"Fact({', '.join(arguments + [repr('open')] * fact.open)})"
 
 

@@ -50,7 +50,8 @@ class _Query:
         self.source = ".".join(dialect.identifier(_spellable(part)) for part in options.source.split("."))
         self.space = dialect.namespace()
         supplied = [each.fact.name for each in program.inputs]
-        given = self.space.assign([*supplied, *options.keep], _spellable)
+        kept = [options.keep] if isinstance(options.keep, str) else options.keep
+        given = self.space.assign([*supplied, *kept], _spellable)
         decided = {name: self._beside(name, given) for name in program.base.producers}
         status = self._beside("status", given | decided)
         pairs = [*given.items(), *decided.items(), ("status", status)]

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import glob
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from sqlglot import exp
 
 from kbc.exports.lowering import Input, range_of
 from kbc.exports.names import Namespace
+from kbc.exports.sql_folding import capitals_of, doubtful
 from kbc.model.facts import Fact
-from kbc.model.values import NO_VALUE, NUMBER, Value, tidy_number
+from kbc.model.values import NO_VALUE, NUMBER, Value, plain_number, tidy_number
 from kbc_grammar.diagnostics import KbcError
 
 _FLAT = 40
 """The longest run of one operator. Longer ones are nested, since SQLite limits the depth of an expression."""
+_NANS = ("nan", "-nan", "NaN")
+"""A floating-point column's NaN as text."""
 _DAY = (
     "[0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
     "|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29"
@@ -29,6 +35,13 @@ class Dialect:
     """As sqlglot knows it."""
     text: str
     """It compares byte by byte, whatever the column's collation."""
+    lower: str
+    """Whatever it does beyond ASCII, `fold` does too."""
+    fits: str
+    """Whether all of `{text}` fits `{pattern}`."""
+    anything: str
+    """In a pattern."""
+    escape: Callable[[str], str]
     number: str
     """NULL unless it is one. A float32 counts as the decimal that it prints as."""
     is_date: str
@@ -67,12 +80,19 @@ class Dialect:
         spellings = given.spellings.items()
         words = {name: value for name, value in spellings if name != value and name not in given.folded}
 
+        number = self.number.format(x=column, text=text, number=NUMBER.pattern)
+        lowered = self.lower.format(text=f"TRIM({text})")
+        if fact.open or any("ss" in key for key in given.folded):
+            lowered = f"REPLACE({lowered}, 'ß', 'ss')"
+
         def named(folded: Mapping[str, Value | None], other: str) -> str:
-            return self._mapped(fact, text, words, self._mapped(fact, f"LOWER(TRIM({text}))", folded, other))
+            cased = [(self._in_any_case(lowered, key), value) for key, value in folded.items()]
+            other = case([(test, self.literal(fact, value)) for test, value in cased if test], other)
+            return self._mapped(fact, text, words, self._mapped(fact, lowered, folded, other))
 
         if not fact.numeric:
-            whole = {f"{key}.0": value for key, value in given.folded.items() if key.lstrip("-").isdigit()}
-            folded = {**dict.fromkeys(NO_VALUE if fact.open else ()), **whole, **given.folded}
+            folded = {**dict.fromkeys(NO_VALUE if fact.open else ()), **given.folded}
+            other = case([(self._is_doubtful(text, folded), "NULL")], text) if fact.open else "NULL"
             branches = [(self._among(text, fact.values), text)] if fact.values else []
             for truth, value in given.truths.items():
                 if value is None or value in fact.values:
@@ -80,12 +100,12 @@ class Dialect:
                     branches.append(
                         (f"{self.is_truth.format(x=column)} AND {spelled}", self.literal(fact, value))
                     )
-            return case(branches, named(folded, text if fact.open else "NULL"))
+            return case(branches, named(folded, self._numbered(given, text, number, other)))
         if fact.kind == "date":
             day = f"REPLACE(TRIM({text}), ' 00:00:00', '')"
             plain = case([(self.is_date.format(text=day, day=_DAY), day)])
         else:
-            plain = self.number.format(x=column, text=text, number=NUMBER.pattern)
+            plain = number
         if any(map(NUMBER.fullmatch, given.folded)):  # A level that is named like a number could be either.
             return named(
                 {key: None if NUMBER.fullmatch(key) else v for key, v in given.folded.items()}, plain
@@ -96,12 +116,42 @@ class Dialect:
         """Whether `column`, which was read as `value`, holds a value of the fact or a blank."""
         text = self.text.format(x=column)
         blanks = (*NO_VALUE, "nan") if fact.numeric else NO_VALUE
-        blank = f"{column} IS NULL OR {self._among(f'LOWER(TRIM({text}))', blanks)}"
+        blank = f"{column} IS NULL OR {self._among(self.lower.format(text=f'TRIM({text})'), blanks)}"
         if not fact.numeric:
             return f"({value} IS NOT NULL OR {blank})"
         low, high = (self.literal(fact, end) for end in range_of(fact))
         whole = f" AND {value} = ROUND({value})" * fact.integer
         return f"({value} BETWEEN {low} AND {high}{whole} OR {value} IS NULL AND ({blank}))"
+
+    def _numbered(self, given: Input, text: str, number: str, other: str) -> str:
+        """The symbol 20 for `20.00`, but not for the code `020`. A run of 16 digits is a code too."""
+        found = ((plain_number(key), value) for key, value in given.folded.items())
+        branches = [
+            (self.literal(given.fact, key), self.literal(given.fact, value if abs(key) < 1e15 else None))
+            for key, value in found
+            if key is not None
+        ]
+        no_code = f"SUBSTR(LTRIM(TRIM({text}), '+-'), 1, 2) NOT BETWEEN '00' AND '09'"
+        return case(branches, other, case([(no_code, number)]))
+
+    def _in_any_case(self, lowered: str, key: str) -> str:
+        """The test for `key` with capitals beyond ASCII, if it can have any."""
+        if not any(map(capitals_of, key)):
+            return ""
+        parts = (f"[{char}{capitals_of(char)}]" if capitals_of(char) else self.escape(char) for char in key)
+        fits = self.fits.format(text=lowered, pattern=self.string("".join(parts)))
+        return f"LENGTH({lowered}) = {len(key)} AND {fits}"
+
+    def _is_doubtful(self, text: str, keys: Collection[str]) -> str:
+        """Whether kbc might take `text` for one of `keys` or a blank, though SQL finds it among neither."""
+        ranges = (chr(low) + f"-{chr(high)}" * (low < high) for low, high in doubtful(keys))
+        runs = groupby(f"{self.anything}[{''.join(ranges)}]{self.anything}", str.isprintable)
+        pattern = " || ".join(
+            self.string("".join(run)) if visible else " || ".join(f"CHR({ord(char)})" for char in run)
+            for visible, run in runs
+        )
+        tests = [self.fits.format(text=text, pattern=f"({pattern})"), self._among(text, _NANS)]
+        return any_of(tests + [f"TRIM({text}) LIKE '%  %'"] * any(" " in key for key in keys))
 
     def _among(self, subject: str, texts: Iterable[str]) -> str:
         return f"{subject} IN ({', '.join(map(self.string, texts))})"
@@ -116,6 +166,10 @@ DIALECTS = {
     "sqlite": Dialect(
         "sqlite",
         text="CAST({x} AS TEXT) COLLATE BINARY",
+        lower="LOWER({text})",
+        fits="{text} GLOB {pattern}",
+        anything="*",
+        escape=glob.escape,
         number="CASE WHEN CAST({x} AS NUMERIC) = {x} THEN CAST({x} AS REAL) END",
         is_date="DATE({text}, '+0 days') = {text}",
         is_truth="TYPEOF({x}) = 'integer'",
@@ -125,6 +179,10 @@ DIALECTS = {
     "duckdb": Dialect(
         "duckdb",
         text='CAST({x} AS TEXT) COLLATE "C"',
+        lower="LOWER(REPLACE({text}, 'İ', 'i\u0307'))",
+        fits="REGEXP_FULL_MATCH({text}, {pattern})",
+        anything="(?s:.*)",
+        escape=re.escape,
         number="CASE WHEN TYPEOF({x}) IN ('DOUBLE', 'INTEGER', 'BIGINT') "
         "THEN NULLIF(TRY_CAST({x} AS DOUBLE), 'nan') "
         "WHEN REGEXP_FULL_MATCH(TRIM({text}), '{number}') THEN TRY_CAST({text} AS DOUBLE) END",
@@ -136,6 +194,10 @@ DIALECTS = {
     "postgresql": Dialect(
         "postgres",
         text='CAST({x} AS TEXT) COLLATE "C"',
+        lower="LOWER({text})",
+        fits="{text} ~ ('^' || {pattern} || '$')",
+        anything=".*",
+        escape=re.escape,
         # To cast text that is too large or too small for a double would stop the whole query.
         number="CASE WHEN TRIM({text}) !~ '^{number}$' OR LENGTH({text}) > 999 "
         "OR {text} ~ '[eE][+-]?[0-9]{{5}}' THEN NULL WHEN CAST({text} AS NUMERIC) = 0 "

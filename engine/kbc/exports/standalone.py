@@ -53,6 +53,8 @@ def _text(given: Any) -> str:
         return str.__str__(given)
     if given is None or kind in ("NAType", "NaTType"):
         return ""
+    if kind == "datetime64":
+        return _text(given.astype("datetime64[us]").item())
     if isinstance(given, datetime.date):
         return (
             str(given)[:10]
@@ -82,9 +84,10 @@ class Fact:
         kind: str = "symbol",
         low: float = INF,
         high: float = -INF,
+        unit: str = "",
     ) -> None:
         self.names, self.folded, self.truths = names, folded, truths
-        self.kind, self.low, self.high = kind, low, high
+        self.kind, self.low, self.high, self.unit = kind, low, high, unit
         exact = max(low, -(2.0**53)), min(high, 2.0**53)
         self.plain = dict.fromkeys({"number": (int, float), "integer": (int,)}.get(kind, ()), exact)
         """For each type of number that needs no reading, the range in which it does not."""
@@ -104,6 +107,9 @@ class Fact:
             return self.names[text] if text in self.names else self.folded[key]
         if folded in ("", "?", "missing"):
             return BLANK
+        if self.kind in ("number", "integer"):
+            bare = text.strip().removeprefix(self.unit).removesuffix(self.unit) or text
+            folded = _folded(bare).replace("\u2212", "-")
         return OTHER if self.kind == "open" else self._number(folded)
 
     def _number(self, text: str) -> float:
