@@ -4,12 +4,15 @@ A kernel is a plain function within Numba's subset, marked with `@kernel`. It ma
 the bit functions below. Callers go through `choose`, and get the same result either way.
 """
 
+import re
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -21,6 +24,7 @@ PATIENCE = 3_000_000
 """Inner-loop steps that a kernel may run interpreted: about as long as it takes to load Numba."""
 _LOADED_PATIENCE = 100_000
 """The same once Numba is loaded: about as long as it takes to fetch one more kernel from the cache."""
+_MARKED = re.compile(rb"@(jit\.)?(kernel|lean|inlined)\b")
 
 _spent: dict[Callable[..., Any], float] = {}
 _options: dict[Callable[..., Any], dict[str, bool]] = {}
@@ -109,11 +113,21 @@ def _compile_module(module: str) -> None:
     functions = {name: value for name, value in namespace.items() if isinstance(value, FunctionType)}
     for function in functions.values():
         if function in _spent and function.__module__ == module:
-            _compiled[function] = _dispatcher(
-                FunctionType(function.__code__, namespace), _options.get(function, {})
-            )
+            copy = FunctionType(function.__code__, namespace)
+            copy.__qualname__ += f"_{_stamp(Path(function.__code__.co_filename).parent)}"
+            _compiled[function] = _dispatcher(copy, _options.get(function, {}))
     for name, function in functions.items():
         namespace[name] = compiled(function) if function in _spent else intrinsics.get(function, function)
+
+
+@cache
+def _stamp(package: Path) -> str:
+    """A digest of a package's kernels, which becomes part of their names in the cache.
+
+    Numba notices a change only in a kernel's own file, and not in those of the kernels that it calls.
+    """
+    sources = filter(_MARKED.search, map(Path.read_bytes, sorted(package.glob("*.py"))))
+    return f"{zlib.crc32(b''.join([Path(__file__).read_bytes(), *sources])):08x}"
 
 
 def _dispatcher(function: FunctionType, extra: dict[str, bool]) -> Any:

@@ -129,6 +129,7 @@ def test_past_a_limit_kbc_refuses_under_a_memory_cap(name, tmp_path):
     ("limit", "name", "content", "message"),
     [
         ("kbc.limits.CELLS", "t.csv", "a,b,d\nx,x,p\ny,y,q\n", "too many cells: 6"),
+        ("kbc.limits.COMPILED_BYTES", "t.yaml", POLICY + "      IF a = x THEN d = p", "for a rules.json"),
         ("kbc.limits.RULES", "t.yaml", POLICY + "      | a | d |\n" + "      | x | p |\n" * 6, "rules: 6"),
         ("kbc_grammar.document.NODES", "t.yaml", "tests: [1, 2, 3]", "too many keys and values"),
     ],

@@ -50,11 +50,10 @@ def test_a_way_to_a_value_is_found_among_hundreds_of_overlapping_rules(monkeypat
 
 
 def test_the_export_of_a_long_chain_knows_that_it_always_decides(write):
+    rows = "a | < 5 | a", "a | >= 5 | b", "b | < 5 | b", "b | >= 5 | a"
     tables = "".join(
         f"  t{at}:\n    decides: g{at}\n    rules: |\n      | g{at - 1} | x{at} | g{at} |\n"
-        + "".join(
-            f"      | {row} |\n" for row in ("a | < 5 | a", "a | >= 5 | b", "b | < 5 | b", "b | >= 5 | a")
-        )
+        + "".join(f"      | {row} |\n" for row in rows)
         for at in range(1, 25)
     )
     rules = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables))

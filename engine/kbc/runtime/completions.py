@@ -166,7 +166,7 @@ def run(
 
 
 def _live(steps: Sequence[Step]) -> list[list[Slot]]:
-    """Before each step and after the last: the slots that earlier steps have set, and later ones will read."""
+    """Before each step and at the end: the slots that earlier steps have set, and later ones will read."""
     first: dict[Slot, int] = {}
     for depth, step in enumerate(steps):
         for slot in (*step.reads.values(), *step.writes.values()):

@@ -98,6 +98,11 @@ class Compiled:
     def write(self, folder: Path) -> None:
         """Replace both files, or if either cannot be written, neither."""
         outdated = self.outdated(folder)
+        size, hint = (
+            len(outdated.get(folder / RULES_JSON, b"")),
+            "split the knowledge base, or prune its rules",
+        )
+        limits.require(size, limits.COMPILED_BYTES, f"bytes for a {RULES_JSON}", hint=hint)
         sources = {file.resolve() for file in self.origin.files} if self.origin else set()
         for file in (file for file in outdated if file.resolve() in sources):
             hint = "copy it out of this folder and name the copy, or give another --out"
