@@ -10,7 +10,7 @@ from pathlib import Path
 import kbc
 import kbc_examples
 from kbc.compiler.pipeline import compile_knowledge
-from kbc.dmn.importing import dmn_to_yaml
+from kbc.dmn.importing import import_model
 from kbc.language.loading import link
 from kbc.model.knowledge import CaseTable
 from kbc.store import compiled
@@ -78,7 +78,7 @@ def resigned_rules_json(data: bytes) -> None:
 
 
 def dmn(data: bytes) -> None:
-    _use(dmn_to_yaml(_file("model.dmn", data)))
+    _use(import_model(_file("model.dmn", data)).text)
 
 
 TARGETS: dict[str, Callable[[bytes], None]] = {

@@ -203,12 +203,13 @@ PLACES = """
 """
 AGREED_PLACES = [
     "ÖSTERREICH", " österreich ", "new york", "20.00", "2e1", "+20", ".50", "020", "21", "GIESSEN", "gießen",
-    "МОСКВА", "É*[?]^\\", "É.[?]^\\", "İSTANBUL", "Zürich", "Özil", "Straße", "Мама", "北京", "서울", "हिन्दी", "sing",
+    "МОСКВА", "É*[?]^\\", "É.[?]^\\", "İSTANBUL", "Zürich", "Özil", "Straße", "Мама",
+    "北京", "서울", "हिन्दी", "sing",
 ]  # fmt: skip
 """Other spellings of the values of PLACES, and values that it does not list."""
 DOUBTFUL_PLACES = [
-    "O\u0308sterreich", "New  York", "New\xa0York", "New York\t", "New York\n", "２０", "？", "\u3000", "Gieſſen",
-    "GIEẞEN", "东京（1）", "\u1112\u1161\u11ab글", "miſſing", "𝐢stanbul",
+    "O\u0308sterreich", "New  York", "New\xa0York", "New York\t", "New York\n", "２０", "？", "\u3000",
+    "Gieſſen", "GIEẞEN", "东京（1）", "\u1112\u1161\u11ab글", "miſſing", "𝐢stanbul",
 ]  # fmt: skip
 """Spellings that only Unicode normalization tells from a value that is not listed."""
 

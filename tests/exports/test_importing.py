@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 import kbc
-from kbc.dmn.importing import dmn_to_yaml
+from kbc.dmn.importing import import_model
 from kbc_grammar.diagnostics import KbcError
 
 NAMESPACES = {
@@ -204,7 +204,7 @@ def test_a_row_of_dashes_is_no_ruler(model):
 def test_descriptions_become_comments(model):
     note = "<rule><description>Only\nadults | really |</description>"
     path = model(decision("y", [column("x"), output()], ">= 18 | 1").replace("<rule>", note))
-    assert "| >= 18 | 1 |  # Only adults / really /" in dmn_to_yaml(path)
+    assert "| >= 18 | 1 |  # Only adults / really /" in import_model(path).text
     assert decided(path, x=18) == {"y": 1}
 
 
@@ -251,7 +251,7 @@ REFUSED = {
 def test_what_is_refused_is_named_with_its_line(model, message):
     path = model(*REFUSED[message])
     with pytest.raises(KbcError) as refusal:
-        dmn_to_yaml(path)
+        import_model(path)
     (found,) = refusal.value.diagnostics
     assert message in found.message
     element = found.message.partition(">")[0].split()[0] if found.message.startswith("<") else "<"
@@ -260,7 +260,7 @@ def test_what_is_refused_is_named_with_its_line(model, message):
 
 def test_one_run_names_every_entry_that_is_refused(model):
     with pytest.raises(KbcError) as refusal:
-        dmn_to_yaml(model(decision("y", [X, Y], "? > 1 | 1", "1 | 2", "2 | f(x)")))
+        import_model(model(decision("y", [X, Y], "? > 1 | 1", "1 | 2", "2 | f(x)")))
     assert len(refusal.value.diagnostics) == 2
 
 
@@ -272,7 +272,7 @@ def test_entities_are_not_expanded(model, write, entity):
         f"<!DOCTYPE definitions [<!ENTITY e {entity}>]>" + path.read_text().replace("HERE", "&e;")
     )
     with pytest.raises(KbcError, match="entities are not expanded"):
-        dmn_to_yaml(path)
+        import_model(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "iso-8859-1"])
@@ -292,3 +292,13 @@ def test_the_command_replaces_nothing_unasked(cli, model, tmp_path):
     assert cli("import", path, "--out", path, "--force").code == 2
     assert (tmp_path / "model.yaml").read_text() == "edited"
     assert cli("import", path, "--force").code == 0
+
+
+def test_reasons_and_findings_point_into_the_model(model, cli):
+    path = model(decision("y", [X, Y], "< 1 | 1", "> 2 | 2"))
+    lines = path.read_text().splitlines()
+    (table,) = cli("decide", path, "x=3", "--json").json["tables"]
+    at = table["rules"][0]["line"]
+    assert lines[at - 1] == "<rule>" and "&gt; 2" in lines[at]
+    (gap,) = kbc.compile(path).check().findings
+    assert lines[gap.span.line - 1].startswith("<decision")

@@ -21,7 +21,7 @@ def import_dmn(file: Path, /, *, out: Path | None = None, force: bool = False, j
         Replace that file if it is there.
     """
     from kbc import origins
-    from kbc.dmn.importing import dmn_to_yaml
+    from kbc.dmn.importing import import_model
     from kbc.language.loading import link
 
     origins.require_path(file)
@@ -38,7 +38,7 @@ def import_dmn(file: Path, /, *, out: Path | None = None, force: bool = False, j
         raise KbcError(
             "this file is there already", Span(str(target)), "name another with --out, or use --force"
         )
-    text = dmn_to_yaml(file)
+    text = import_model(file).text
     tables = link(target.stem, [(target, text)], {}).tables
     atomic.write(target, text)
     if json:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kbc import limits, progress
 from kbc.dmn import hits
@@ -17,7 +18,7 @@ from kbc.dmn.feel import Constant, Tests, value_of
 from kbc.dmn.wiring import Wiring
 from kbc.model.cells import Cell
 from kbc.model.facts import Fact
-from kbc.model.policies import knowledge_text
+from kbc.model.policies import grid, knowledge_text
 from kbc.model.rules import Hit, Rule, RuleBase, Table
 from kbc.model.spelling import spell_cell
 from kbc_grammar.diagnostics import Problems
@@ -25,7 +26,19 @@ from kbc_grammar.diagnostics import Problems
 _COMPUTED = (Hit.SUM, Hit.COUNT)
 
 
-def dmn_to_yaml(path: Path) -> str:
+class Imported(NamedTuple):
+    text: str
+    base: RuleBase
+    """What `text` spells, with the places of its elements in the model."""
+
+    def located(self, table: Table) -> Table:
+        """A table that was read from `text`, with places in the model: the user has no such YAML to look at."""
+        origin = next(each for each in self.base.tables if each.name == table.name)
+        pairs = zip(table.rules, grid(self.base, origin)[0], strict=True)
+        return replace(table, span=origin.span, rules=tuple(replace(a, span=b.span) for a, b in pairs))
+
+
+def import_model(path: Path) -> Imported:
     """The knowledge base that decides as the model does, or an error for each element that it cannot hold."""
     root = read_definitions(path)
     translation, problems, tables = _Translation(root), Problems(), []
@@ -34,7 +47,8 @@ def dmn_to_yaml(path: Path) -> str:
             tables.append(translation.table(decision))
     problems.raise_any()
     remarks = translation.remarks | {"": f"Imported from {path.name}.\n{root.text('description')}"}
-    return knowledge_text(RuleBase(path.stem, translation.facts, tuple(tables)), remarks)
+    base = RuleBase(path.stem, translation.facts, tuple(tables))
+    return Imported(knowledge_text(base, remarks), base)
 
 
 def _one_of(values: Iterable[Constant]) -> Tests:
@@ -93,14 +107,16 @@ class _Translation:
                 progress.note("no allowed input meets this rule, so it is left out", row.element.span)
                 continue
             outcome = tuple(map(value_of, row.outcome))
-            rules.append(Rule(f"{name}.{len(rules) + 1}", (box,), outcome, otherwise=row.tests is None))
-            self.remarks[rules[-1].id] = row.remark
+            rule = Rule(f"{name}.{len(rules) + 1}", (box,), outcome, row.tests is None, span=row.element.span)
+            rules.append(rule)
+            self.remarks[rule.id] = row.remark
         if not rules:
             raise decision.element.error("its table has no rule that can apply")
         spare = {self._fact(each).name: self.extension.undecided(each.path) for each in decision.outputs}
         undecided = {output: value for output, value in spare.items() if value is not None}
         hit = self.extension.hit(decision.name, decision.hit)
-        return Table(name, tuple(whole), tuple(spare), hit, tuple(rules), frozenset(missing), undecided)
+        table = Table(name, tuple(whole), tuple(spare), hit, tuple(rules), frozenset(missing), undecided)
+        return replace(table, span=decision.element.span)
 
     def _knows_null(self, decision: Decision, place: int) -> bool:
         """Whether a column says what null is to do. Otherwise kbc takes null for not knowing."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from kbc import limits, origins
@@ -34,6 +34,8 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
         if (path / origins.RULES_JSON).exists():
             hint = f"to use the compiled rules in it, name {path / origins.RULES_JSON}"
         raise KbcError("this folder holds no .yaml file", Span(str(path)), hint)
+    if path.suffix.lower() == ".dmn" and not path.is_dir():
+        return _dmn_model(path, files)
     return link(
         path.resolve().name if path.is_dir() else path.stem, ((file, _yaml(file)) for file in files), files
     )
@@ -54,11 +56,16 @@ def link(name: str, documents: Iterable[tuple[Path, str]], files: dict[Path, str
     return Linker(documents, files).knowledge(name)
 
 
-def _yaml(file: Path) -> str:
-    if file.suffix.lower() == ".dmn":
-        from kbc.dmn.importing import dmn_to_yaml
+def _dmn_model(path: Path, files: dict[Path, str]) -> KnowledgeBase:
+    from kbc.dmn.importing import import_model
 
-        return dmn_to_yaml(file)
+    model = import_model(path)
+    knowledge = link(path.stem, [(path, model.text)], files)
+    tables = (table if isinstance(table, CaseTable) else model.located(table) for table in knowledge.tables)
+    return replace(knowledge, tables=tuple(tables))
+
+
+def _yaml(file: Path) -> str:
     if file.suffix.lower() not in origins.YAML:
         hint = "give a .yaml file or a folder of them, a table such as .csv or .xlsx, or a .dmn model"
         raise KbcError("kbc cannot read cases or rules from this kind of file", Span(str(file)), hint)
