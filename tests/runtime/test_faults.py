@@ -108,6 +108,21 @@ def test_true_is_yes_and_one_is_not(policy):
     ]
 
 
+@pytest.mark.parametrize(
+    ("fact", "status"),
+    [
+        ("type: number", "decided"),
+        ('range: "[0..1]", integer: true', "decided"),
+        ('range: "[0..120]"', "invalid"),
+        ("type: number, unit: kg", "invalid"),
+    ],
+)
+def test_true_is_one_for_a_flag_but_not_for_a_measurement(policy, fact, status):
+    rules = policy("IF x > 0.5 THEN y = on", "ELSE y = off", facts=f"x: {{{fact}}}")
+    assert rules.decide({"x": True}).status == status
+    assert rules.decide_many(pd.DataFrame({"x": [True]}))["status"].to_pylist() == [status]
+
+
 @pytest.mark.parametrize("blank", [None, float("nan"), "", "?", pd.NA, np.float32("nan")])
 @pytest.mark.parametrize("guard", ["x > 5", "NOT x <= 5", "x != 3"])
 def test_a_blank_neither_skips_a_guard_nor_passes_a_negation(policy, guard, blank):

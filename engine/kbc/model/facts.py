@@ -194,12 +194,20 @@ class Fact:
             loose[key] = None if key in loose else meaning
         return exact, loose
 
+    @property
+    def _may_be_a_flag(self) -> bool:
+        """A column of 0 and 1 is read as a number. A unit, levels or a wider range show a measurement."""
+        narrow = self.range == _ALL_NUMBERS or not self.domain - self.between([Interval(0.0, after(1))])
+        return self.kind == "number" and narrow and not self.unit and not self.levels
+
     def _number(self, given: Value | bool | datetime.date) -> int | float | None:
         number: int | float | None
         if isinstance(given, str):
             number = self.number_in(given)
         elif isinstance(given, datetime.date):
             number = day_of(given) if self.kind == "date" else None
+        elif isinstance(given, bool):
+            number = int(given) if self._may_be_a_flag else None
         else:
             number = None if self.kind == "date" else tidy_number(float(given))
         if number is None or number not in self.domain or (self.discrete and number != int(number)):
