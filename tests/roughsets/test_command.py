@@ -66,7 +66,7 @@ def test_with_no_clause_the_one_reduct_is_empty(cli, write, text):
 def test_contradictions_and_beta_reducts_are_shown_apart(cli, write):
     table = write(NOISY, "t.csv")
     exact, beta = cli("reducts", table, "--precision", "0.9").out.split("at precision β = 0.9")
-    assert "{a, b}" in exact and "line 2: x" in exact and "line 38: y" in exact
+    assert "{a, b}" in exact and "lines 2, 6, 10," in exact and "line 38: y" in exact
     assert "β-reducts {a} β-dependency 1 Ziarko reducts {a}" in " ".join(beta.split())
     base = write("tables:\n  t: {decides: d, cases: t.csv, precision: 0.9}\n")
     found = cli("reducts", base, "--json").json

@@ -138,10 +138,7 @@ def _show_evidence(facts: Mapping[str, Fact], table: Table, evidence: Evidence, 
     if lang == "zh":
         rows = [({"core": "核", "reducts": "约简"}.get(title, title), line) for title, line in rows]
     contradictions = [
-        "; ".join(
-            f"line {line}: {spell_outcome(facts, table, outcome, lang)}"
-            for line, outcome in zip(found.lines, found.outcomes, strict=True)
-        )
+        found.spelled(lambda outcome: spell_outcome(facts, table, outcome, lang))
         for found in evidence.contradictions[:_LISTED]
     ]
     rows += headed("contradictions", contradictions, evidence.contradicted)

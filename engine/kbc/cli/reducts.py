@@ -135,10 +135,7 @@ def _show_contradictions(table: CaseTable, analysis: Analysis) -> None:
     from kbc.roughsets.classes import contradictions
 
     found, count = contradictions(analysis.found.classes, _LISTED)
-    lines = [
-        "; ".join(f"line {line}: {_spelled(table, outcome)}" for line, outcome in zip(*group, strict=True))
-        for group in found
-    ]
+    lines = [group.spelled(lambda outcome: _spelled(table, outcome)) for group in found]
     _headed("contradictions", lines + [f"and {count - len(found):,} more"] * (count > len(found)))
 
 

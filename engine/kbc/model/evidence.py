@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from kbc.model.facts import Entry
 from kbc.model.values import Value
+from kbc_grammar.diagnostics import listed
 
 CASES_NAMED = 20
 """The most cases that a rule or a contradiction names."""
@@ -34,6 +35,16 @@ class Contradiction(NamedTuple):
 
     lines: tuple[int, ...]
     outcomes: tuple[tuple[Value, ...], ...]
+
+    def spelled(self, spell: Callable[[tuple[Value, ...]], str]) -> str:
+        """Each outcome once: `lines 2, 3: yes; line 9: no`."""
+        groups: dict[tuple[Value, ...], list[int]] = {}
+        for line, outcome in zip(self.lines, self.outcomes, strict=True):
+            groups.setdefault(outcome, []).append(line)
+        return "; ".join(
+            f"line{'s' * (len(lines) > 1)} {listed(lines, CASES_NAMED)}: {spell(outcome)}"
+            for outcome, lines in groups.items()
+        )
 
 
 @dataclass(frozen=True)
