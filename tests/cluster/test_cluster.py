@@ -131,6 +131,12 @@ def test_only_an_earlier_output_is_replaced(decide, tmp_path):
     assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
 
 
+def test_no_output_is_put_among_the_cases_of_the_rules(cli, decide, orders, tmp_path):
+    out = orders / "new.parquet"
+    run = cli("decide", tmp_path / "rules.json", "--cases", tmp_path / "orders.parquet", "--out", out)
+    assert (run.code, out.exists()) == (2, False)
+
+
 def test_parts_must_have_the_same_columns(cli, orders):
     pq.write_table(
         pa.table({"order": [1], "size": ["s"], "product": ["A"]}), orders / "region=south" / "x.parquet"

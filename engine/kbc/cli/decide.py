@@ -74,6 +74,10 @@ def decide(
         raise KbcError(
             "the output would replace a source of the rules", Span(str(out)), "give --out another name"
         )
+    part = out and out.suffix.lower() in ("", ".parquet") and out.resolve()
+    if part and any(part.is_relative_to(file.resolve()) for file in rules.files):
+        hint = "give --out a place outside their folder"
+        raise KbcError("the output would become a part of the rules' cases", Span(str(out)), hint)
     with lending(cluster):
         return _decide_rows(Job(rules.decider, reading, given, assume), cases, out, json)
 
