@@ -10,6 +10,7 @@ from kbc.model.evidence import Case, Contradiction
 from kbc.model.facts import Fact
 from kbc.model.rules import Rule, Table
 from kbc.model.spelling import Language, spell_entry, spell_name, spell_outcome, spell_rule
+from kbc_grammar.diagnostics import counted
 
 Names = tuple[str, ...]
 
@@ -112,14 +113,10 @@ class Update:
 
     def lines(self, lang: Language = "en") -> Iterable[str]:
         """The update as text. Lines for rules begin with `+` if new, `-` if dropped and `~` if changed."""
-        counts = {"added": self.added, "dropped": self.dropped, "changed": self.changed}
-        summary = ", ".join(f"{len(found):,} {word}" for word, found in counts.items() if found)
         if self.recompiled:
             yield f"{self.table.name}: recompiled because {self.recompiled}"
-        if summary or not self.recompiled:
-            yield f"{self.table.name}: " + (
-                f"rules {summary}, {self.kept:,} kept" if summary else "no rule changed"
-            )
+        if self.changes or not self.recompiled:
+            yield f"{self.table.name}: {self._summary()}"
         for change in self.changes:
             if change.before and change.after:
                 yield f"  ~ {change.id}  {self.spell(change.after, lang)}"
@@ -143,6 +140,13 @@ class Update:
                 f"line {line} says {text}" for line, text in zip(contradiction.lines, outcomes, strict=True)
             )
             yield f"  new contradiction: {', '.join(claims)}"
+
+    def _summary(self) -> str:
+        changes = {"added": self.added, "dropped": self.dropped, "changed": self.changed}
+        if not (counts := [(len(found), word) for word, found in changes.items() if found]):
+            return "no rule changed"
+        (count, word), *rest = [*counts, (self.kept, "kept")]
+        return f"{counted(count, 'rule')} {word}" + "".join(f", {count:,} {word}" for count, word in rest)
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
