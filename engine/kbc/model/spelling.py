@@ -88,18 +88,26 @@ def spell_domain(fact: Fact) -> str:
 
 def _items(fact: Fact, cell: Cell) -> tuple[bool, list[str]]:
     """A cell as a list of tests, and whether it is their negation."""
-    holes = (fact.domain - cell).intervals if cell.intervals else ()
-    punctured = len(holes) < len(cell.intervals) and all(_is_point(fact, hole) for hole in holes)
-    if cell.other or (punctured and not (holes and fact.levels)):
+    if cell.other or _is_punctured(fact, cell):
         return True, _items(fact, fact.domain - cell)[1] or ["missing"]
+    names = _levels(fact, cell) if fact.levels else fact.listed(cell.symbols)
+    items = [*map(quote, names)] or [_interval(fact, interval) for interval in cell.intervals]
+    return False, items + ["missing"] * cell.missing
+
+
+def _is_punctured(fact: Fact, cell: Cell) -> bool:
+    """Whether a cell holds all numbers of a fact but for single ones."""
+    if len(cell.intervals) < 2:
+        return bool(cell.intervals) and cell.intervals == fact.domain.intervals
+    holes = (fact.domain - cell).intervals
+    return not fact.levels and len(holes) < len(cell.intervals) and all(_is_point(fact, h) for h in holes)
+
+
+def _levels(fact: Fact, cell: Cell) -> list[str]:
+    """The levels that make up the numbers of a cell, or none if it cuts through one."""
     levels = {name: fact.between([level]) for name, level in fact.levels.items()}
     inside = {name: level for name, level in levels.items() if not level - cell}
-    if Cell.union(inside.values()).intervals == cell.intervals:
-        items = [quote(name) for name in inside]
-    else:
-        items = [_interval(fact, interval) for interval in cell.intervals]
-    items += [quote(value) for value in fact.listed(cell.symbols)]
-    return False, items + ["missing"] * cell.missing
+    return list(inside) if Cell.union(inside.values()).intervals == cell.intervals else []
 
 
 def spell_cell(fact: Fact, cell: Cell) -> str:
