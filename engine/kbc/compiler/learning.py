@@ -9,6 +9,7 @@ from kbc import progress
 from kbc.compiler import lineage
 from kbc.compiler.inducing import Induced, choose_facts, drifted, induce
 from kbc.compiler.updates import Cause, Findings, Update
+from kbc.induction.points import PRUNE_HINT
 from kbc.model.cases import Cases
 from kbc.model.evidence import Evidence
 from kbc.model.facts import Fact
@@ -41,7 +42,7 @@ def learn(table: CaseTable, previous: Table | None = None, causes: Sequence[Caus
         return Learned(same, levelled)
 
     classes = classes_of(table.cases)
-    found = find_reducts(classes, witnesses=earlier.witnesses if earlier else ())
+    found = find_reducts(classes, witnesses=earlier.witnesses if earlier else (), brief=table.settings.prune)
     obstacle = lineage.obstacle(previous, table) if previous else ""
     facts = choose_facts(table, classes, None if obstacle else previous)
     if previous and not obstacle:
@@ -121,6 +122,4 @@ def _advise(table: CaseTable, learned: Table, induced: Induced) -> None:
         message = (
             f"{thin:,} of the {count:,} rules of {table.name} rest on one or two cases, which may be noise"
         )
-        progress.note(
-            message, hint="`prune: true`, or --prune, gives a short list that is made for new cases"
-        )
+        progress.note(message, hint=PRUNE_HINT)

@@ -88,12 +88,14 @@ def find_reducts(
     limit: int | None = FINDINGS_KEPT,
     method: Method = "auto",
     witnesses: Sequence[tuple[int, int]] = (),
+    brief: bool = False,
 ) -> Reducts:
     """The core and the `limit` shortest reducts, or all with None. There may be exponentially many.
 
     `witnesses` of an earlier run save work. Whatever lines they name, the reducts are the same.
+    A `brief` search gives up sooner.
     """
-    return _reducts(classes, classes.decisions, limit, method, witnesses)
+    return _reducts(classes, classes.decisions, limit, method, witnesses, brief)
 
 
 def beta_reducts(classes: Classes, precision: float, limit: int | None = FINDINGS_KEPT) -> Reducts:
@@ -143,6 +145,7 @@ def _reducts(
     limit: int | None,
     method: Method,
     witnesses: Sequence[tuple[int, int]],
+    brief: bool = False,
 ) -> Reducts:
     if method not in get_args(Method):
         raise KbcError(f'there is no method "{method}"', hint=did_you_mean(method, get_args(Method), "use"))
@@ -150,7 +153,8 @@ def _reducts(
         raise KbcError(f"the limit must be a whole number from 1 on, not {limit!r}")
     matrix, names = Matrix(classes.codes, decisions, classes.columns), classes.cases.facts
     expanded = None if method == "kernel" else _by_sympy(matrix, limit, insist=method == "sympy")
-    listing = expanded or list_reducts(matrix, limit, _pairs(classes, witnesses) if witnesses else None)
+    pairs = _pairs(classes, witnesses) if witnesses else None
+    listing = expanded or list_reducts(matrix, limit, pairs, brief)
     reducts = bitsets.members(listing.reducts, names)
     core = tuple(names[fact] for fact in listing.core)
     return Reducts(

@@ -24,6 +24,8 @@ MOST_STEPS = 30_000_000_000
 MOST_WORDS = 2_000_000
 """The most reducts that a search holds, for each 64 facts."""
 
+_BRIEF = 32
+"""A search that is only a by-product gets this many times fewer `STEPS`."""
 _FIRST_PAIRS = 24
 _GREEDY_STARTS = 32
 _SAMPLE = 1_000
@@ -42,10 +44,10 @@ class Listing(NamedTuple):
     """If the search got through: clauses of the discernibility function that absorb all its others."""
 
 
-def budget(limit: int | None, cells: int = 0) -> int:
+def budget(limit: int | None, cells: int = 0, brief: bool = False) -> int:
     """The steps that a search for `limit` reducts may take. A step is about a nanosecond."""
     steps = MOST_STEPS if limit is None else min(STEPS * max(limit // 2_000, 1), MOST_STEPS)
-    return steps + STEPS_PER_CELL * cells
+    return steps // (_BRIEF if brief else 1) + STEPS_PER_CELL * cells
 
 
 def listing_of(reducts: Sets, facts: int, limit: int | None, clauses: Clauses) -> Listing:
@@ -64,13 +66,16 @@ def listing_cut_short(core: Collection[int], reducts: Sets) -> Listing:
     return Listing(tuple(sorted(core)), reducts, 1 if only else None, None)
 
 
-def list_reducts(matrix: Matrix, limit: int | None, pairs: Counts | None = None) -> Listing:
+def list_reducts(
+    matrix: Matrix, limit: int | None, pairs: Counts | None = None, brief: bool = False
+) -> Listing:
     """The listing of a table. The clauses of `pairs` of classes give it a start, and change no result."""
     finder = Finder(matrix)
     finder.seed(pairs)
-    listing = finder.list_all(limit)
+    listing = finder.list_all(limit, brief)
     # What a search cut short finds depends on how it started, so such a search starts afresh.
-    return list_reducts(matrix, limit) if listing.clauses is None and pairs is not None else listing
+    again = listing.clauses is None and pairs is not None
+    return list_reducts(matrix, limit, None, brief) if again else listing
 
 
 def transversals(clauses: Clauses, facts: int, limit: int | None = None) -> tuple[Sets, bool]:
@@ -127,16 +132,16 @@ class Finder:
         self.partitions.charge(8 * clauses.sets.size)
         return clauses.take(bitsets.sizes(clauses.sets & bitsets.sets_of([facts], self.facts)) == 0)
 
-    def list_all(self, limit: int | None) -> Listing:
+    def list_all(self, limit: int | None, brief: bool = False) -> Listing:
         """All reducts, or the `limit` shortest. Past the budget: the exact core, and short true reducts."""
         search = Search(self.partitions, self.clauses)
-        found = _gather(search, budget(limit, self.matrix.codes.size))
+        found = _gather(search, budget(limit, self.matrix.codes.size, brief))
         if len(found) < FINDINGS_KEPT:  # Few reducts that are slow to check: the end may well be near.
             more = budget(1, self.matrix.codes.size) - budget(1)
             found = np.concatenate([found, _gather(search, more, FINDINGS_KEPT)])
         if search.done:
             return listing_of(found, self.facts, limit, search.clauses)
-        found = np.concatenate([found, self._short_reducts(limit or MOST_WORDS)])
+        found = np.concatenate([found, self._short_reducts(limit or MOST_WORDS, brief)])
         listing = listing_of(found, self.facts, limit, self.clauses)
         core = self.indispensable(listing.core, range(self.facts))
         return listing_cut_short(core, listing.reducts)
@@ -163,9 +168,9 @@ class Finder:
         ties = reducts[totals <= totals.min() * (1 + _TOLERANCE)]
         return ties[bitsets.ranking(ties)], float(totals.min())
 
-    def _short_reducts(self, most: int) -> Sets:
+    def _short_reducts(self, most: int, brief: bool) -> Sets:
         """Greedy reducts, and what a short search finds that is no longer than the shortest of them."""
-        steps = budget(1, self.matrix.codes.size) // 2
+        steps = budget(1, self.matrix.codes.size, brief) // 2
         greedy = self._greedy_reducts(np.ones(self.facts), steps)
         search = Search(self.partitions, self.clauses)
         search.bound = float(bitsets.sizes(greedy).min())
