@@ -19,6 +19,8 @@ SHEET_CELLS = 25_000_000
 ROWS = 20_000_000
 FACTS = 5_000
 RULES = 200_000
+RULE_ROWS = 10_000_000_000
+"""The rules that are induced without pruning, times the distinct rows of their table. Time grows with it."""
 BOX_CUTS = 1_000_000
 """The pieces that arise while overlapping cases with sets or `-` and different decisions are cut apart."""
 BOX_PIECES = 50_000

@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 
 import kbc
 from kbc import jit, limits
+from kbc.compiler.learning import learn
+from kbc.model.evidence import Settings
+from kbc.model.knowledge import CaseTable
+from kbc.tables.cases import read_cases
 from tests.induction.promises import cases, check_lossless, reducts, texts, write_cases
 
 
@@ -106,6 +110,28 @@ def test_too_many_rules_are_refused_with_a_pointer_to_prune(monkeypatch):
     frame = pa.table({f"f{i}": column for i, column in enumerate(rows.T)} | {"d": rows.sum(axis=1) % 2})
     with pytest.raises(kbc.KbcError, match=r"(?s)too many rules.*prune"):
         kbc.compile(frame)
+
+
+def test_idle_facts_that_fit_by_chance_do_not_displace_those_that_decide():
+    random = np.random.default_rng(0)
+    codes, leaves = random.integers(6, size=(300, 500)), random.integers(4, size=(3, 6, 2))
+    decisions = leaves[codes[0] // 2, np.where(codes[0] < 2, codes[1], codes[2]), codes[3] // 3]
+    columns = {f"f{i}": pa.array(list("abcdef")).take(column) for i, column in enumerate(codes)}
+    with jit.forced(True):
+        rules = table_of(pa.table(columns | {"d": decisions})).rules
+    assert {name for rule in rules for name in rule.boxes[0]} == {"f0", "f1", "f2", "f3"}
+
+
+@pytest.mark.parametrize("way", ["fresh", "mended", "precision"])
+def test_noise_past_the_limit_on_rules_times_rows_is_refused_on_an_estimate(monkeypatch, way):
+    monkeypatch.setattr(limits, "RULE_ROWS", 4000 * 110)
+    codes = np.random.default_rng(0).integers(4, size=(13, 4000))
+    coded = read_cases(pa.table({f"f{i}": column for i, column in enumerate(codes)}))
+    with jit.forced(True):
+        previous = learn(CaseTable("t", coded[:9])).table if way == "mended" else None
+        table = CaseTable("t", coded, settings=Settings(precision=0.9 if way == "precision" else 1))
+        with pytest.raises(kbc.KbcError, match=r"(?s)would take about [\d,]+, and their limit is 110.*prune"):
+            learn(table, previous)
 
 
 def test_rules_that_rest_on_single_cases_point_to_prune(cli, write):

@@ -107,9 +107,10 @@ def _mended(
     mended = lossless.mended_rules(classes, facts, drafts_of(previous.rules, table.cases), next_id)
     rules = [figured(table, number, *found) for number, found in mended.rules.items()]
     fresh = previous.evidence.fresh_rules
-    if drifted(len(rules), 1) and classes.codes.size <= _CHEAP_CELLS:
+    doubtful = drifted(len(rules), fresh) or table.cases.weights.sum() < _SHRUNK * previous.evidence.count
+    if not doubtful and drifted(len(rules), 1) and classes.codes.size <= _CHEAP_CELLS:
         fresh = min(fresh, lossless.rough_count(classes, facts))
-    if drifted(len(rules), fresh) or table.cases.weights.sum() < _SHRUNK * previous.evidence.count:
+    if doubtful or drifted(len(rules), fresh):
         fresh = len(lossless.fresh_rules(classes, facts, reduct))
     return Induced(in_order(rules, table.cases.outcomes), mended.next_number, fresh, (), mended.misdecided)
 

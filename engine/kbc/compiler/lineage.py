@@ -22,7 +22,7 @@ from kbc.model.rules import Rule, Table
 from kbc_grammar.diagnostics import listed
 
 _FRAME_DIGITS = 12
-_CAUSE_TESTS = 50_000_000
+_CAUSE_TESTS = 10_000_000
 """Cases times conditions: how far the search for the cause of each change goes."""
 
 

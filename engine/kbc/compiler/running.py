@@ -46,7 +46,7 @@ class Running:
         self._reducts = LiveReducts(self._store)
         self._sets = RowSets(cases.columns, self._store)
         self._cover = Cover(self._sets, self._rules, self._next_number, range(len(cases.columns)))
-        self._cover.matcher  # noqa: B018  # Built now, so that the first change is as quick as the rest.
+        self._cover.watch()  # Now, so that the first change is as quick as the rest.
 
     def table(self, facts: Mapping[str, Fact]) -> Table:
         added = sorted(case for cases in self._added.values() for case in cases)

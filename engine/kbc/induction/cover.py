@@ -12,6 +12,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from kbc import limits
 from kbc.induction import boxes
 from kbc.induction.conditions import cuts_of, minimal, narrowed
@@ -27,6 +29,7 @@ _FEW = 16
 """Up to this many rows, rules are looked up by the rows that they meet."""
 _NEIGHBOURS = 12
 """How many of the rules nearest to an uncovered row may be widened or merged to take it in."""
+_RIVALS = 3
 
 
 class Edit(NamedTuple):
@@ -47,13 +50,14 @@ class Cover:
         self.rules = dict(rules)
         self._depths: dict[int, Depths] = defaultdict(Depths)
         self._matcher: Matcher | None = None
+        """Of all rules. It pays only where single rows come and go."""
         self._patcher: Patcher | None = None
         self._before: dict[int, Draft | None] = {}
         for draft in rules.values():
             self._depths[draft.outcome].add(sets.meeting(draft.premise))
 
-    @property
-    def matcher(self) -> Matcher:
+    def watch(self) -> Matcher:
+        """Get ready to `follow` single rows."""
         if self._matcher is None:
             self._matcher = Matcher({number: draft.premise for number, draft in self.rules.items()})
         return self._matcher
@@ -69,7 +73,7 @@ class Cover:
         """Take note that a row's outcomes have changed, and return the rules that `mend` must look at."""
         self.sets.changed(row)
         self._patcher = None
-        numbers, misses = self.matcher.misses(self._entries(row))
+        numbers, misses = self.watch().misses(self._entries(row))
         met = numbers[misses == 0].tolist()
         for number in met if not (before and after) else ():
             depths = self._depths[self.rules[number].outcome]
@@ -138,8 +142,9 @@ class Cover:
     def _neighbours(self, outcome: int, rows: int) -> list[tuple[Draft, Counts]]:
         """The rules for `outcome` nearest to `rows`, each with its rows that no farther rule covers."""
         near: dict[int, Draft] = {}
+        matcher = self._matcher or Matcher(self._of(outcome))
         for row in listed(rows)[:_FEW].tolist():
-            numbers, misses = self.matcher.misses(self._entries(row))
+            numbers, misses = matcher.misses(self._entries(row))
             ranked = (
                 n for n in numbers[misses.argsort(kind="stable")].tolist() if self.rules[n].outcome == outcome
             )
@@ -156,10 +161,10 @@ class Cover:
     def _thin(self, outcome: int, suspects: Iterable[int], shared: int) -> None:
         """Drop the rules that others make needless. The `shared` rows had one rule, and have more now."""
         doubtful = {*suspects, *self._before}
-        if self.sets.boxed or shared.bit_count() > _FEW:
+        if self._matcher and not self.sets.boxed and shared.bit_count() <= _FEW:
+            doubtful.update(n for row in bits(shared) for n in self._matcher.within(self._entries(row)))
+        elif shared or self.sets.boxed:
             doubtful.update(self._of(outcome))
-        else:
-            doubtful.update(n for row in bits(shared) for n in self.matcher.within(self._entries(row)))
         alive = [n for n in doubtful if n in self.rules and self.rules[n].outcome == outcome]
         needless = [number for number in alive if not self._needed(number)]
         needless.sort(key=lambda n: (n > 0, self.sets.meeting(self.rules[n].premise).bit_count(), -n))
@@ -179,21 +184,16 @@ class Cover:
 
     def _edits(self) -> list[Edit]:
         """Number the new rules. Each takes over from the dropped rule with which it shares most rows."""
-        gone = {
-            number: self.sets.meeting(draft.premise)
-            for number, draft in self._before.items()
-            if draft and number not in self.rules
-        }
-        for interim in [number for number in self._before if number < 0 and number in self.rules]:
-            draft = self.rules[interim]
-            rows = self.sets.meeting(draft.premise)
-            number = max(gone, key=lambda number: (gone[number] & rows).bit_count(), default=0)
-            if gone.get(number, 0) & rows:
-                del gone[number]
-            else:
+        gone = {n: draft.premise for n, draft in self._before.items() if draft and n not in self.rules}
+        new = {n: self.rules[n].premise for n in self._before if n < 0 and n in self.rules}
+        forebears = _forebears(self.sets, new, gone) if new and gone else {}
+        for interim in new:
+            if not (number := forebears.get(interim)):
                 number, self.next_number = self.next_number, self.next_number + 1
-            self._set(interim, None)
-            self._set(number, draft)
+            self.rules[number] = self.rules.pop(interim)
+            self._before.setdefault(number, None)
+            if self._matcher:
+                self._matcher.rename(interim, number)
         edits = (Edit(number, before, self.rules.get(number)) for number, before in self._before.items())
         return sorted(edit for edit in edits if edit.before != edit.after)
 
@@ -203,3 +203,20 @@ class Cover:
     def _entries(self, row: int) -> list[Entry]:
         codes = self.sets.rows.codes[:, row].tolist()
         return [column.entry(code) for column, code in zip(self.sets.columns, codes, strict=True)]
+
+
+def _forebears(sets: RowSets, new: Mapping[int, Premise], gone: Mapping[int, Premise]) -> dict[int, int]:
+    """For `new` rules, the one of `gone` that each takes over from. Only a few likely ones are compared."""
+    owners = np.zeros(len(sets.rows.decisions), dtype=np.int64)
+    for number, premise in gone.items():
+        owners[listed(sets.meeting(premise))] = number
+    free, forebears = dict(gone), {}
+    for key, premise in new.items():
+        rows = sets.meeting(premise)
+        numbers, counts = np.unique(owners[listed(rows)], return_counts=True)
+        likely = (n for n in numbers[np.argsort(-counts, kind="stable")].tolist() if n in free)
+        shared = {n: (sets.meeting(free[n]) & rows).bit_count() for n in sorted(islice(likely, _RIVALS))}
+        if shared:
+            forebears[key] = max(shared, key=shared.__getitem__)
+            del free[forebears[key]]
+    return forebears

@@ -22,6 +22,8 @@ Found: TypeAlias = tuple[Draft, Counts]
 
 _LARGE = 50_000
 """From this many classes on, rules are mended on the facts that they use, as long as those suffice."""
+_BEATEN = 0.65
+"""A search seldom brings a first cover down to this share of its rules."""
 
 
 class Mended(NamedTuple):
@@ -71,8 +73,29 @@ def fresh_rules(classes: Classes, facts: Sequence[int], reduct: Sequence[int]) -
             view, grower, covers = narrow, rival, fallback
     else:
         grower, covers = _first_covers(view, outcomes)
-    rules = ((outcome, rule) for outcome, cover in points.improved(grower, covers).items() for rule in cover)
+    view, grower, covers = _improved(view, grower, covers)
+    rules = ((outcome, rule) for outcome, cover in covers.items() for rule in cover)
     return [view.found(Draft(grower.premise(rule, {}), outcome), rule.rows) for outcome, rule in rules]
+
+
+def _improved(view: _View, grower: Grower, covers: points.Covers) -> tuple[_View, Grower, points.Covers]:
+    """The best covers that a search finds, on the facts of `view` or on only the leading ones.
+
+    Among hundreds of facts some always fit by chance, and lure the search from those that decide.
+    """
+    first, tried = points.total(covers)[0], []
+    for places in points.leading_facts(grower, covers):
+        if unseparated(view.classes, places):
+            continue
+        facts = [view.facts[place] for place in places]
+        narrow = _View(classes_of(view.classes.cases, facts), facts)
+        if found := points.first_covers(rival := narrow.grower(), list(covers), 2 * first):
+            tried.append((narrow, rival, found := points.improved(rival, found)))
+            if points.total(found)[0] <= _BEATEN * first:
+                break
+    else:
+        tried.append((view, grower, points.improved(grower, covers)))
+    return min(tried, key=lambda trial: points.total(trial[2]))
 
 
 def _first_covers(view: _View, outcomes: Sequence[int]) -> tuple[Grower, points.Covers]:
@@ -106,7 +129,10 @@ def mended_rules(
     sets, places = view.sets(), {fact: place for place, fact in enumerate(facts)}
     seen = {n: Draft({places[f]: cell for f, cell in d.premise.items()}, d.outcome) for n, d in rules.items()}
     cover = Cover(sets, seen, next_number, range(len(facts)))
-    wrong = cases_in(view.classes, listed(cover.misdecided(outcomes)))
+    misdecided = listed(cover.misdecided(outcomes))
+    if len(misdecided) > points.most_rules(len(view.classes)) and not sets.boxed:
+        points.refuse_hopeless(view.grower())
+    wrong = cases_in(view.classes, misdecided)
     cover.mend(rules, outcomes)
     found = {n: view.found(draft, listed(sets.meeting(draft.premise))) for n, draft in cover.rules.items()}
     return Mended(found, cover.next_number, np.sort(wrong)[::-1][:FINDINGS_KEPT].tolist())

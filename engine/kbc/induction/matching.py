@@ -49,6 +49,9 @@ class Matcher:
         self._parts[0][gone.start :] -= 1
         self._keys, self._lengths = np.delete(self._keys, place), np.delete(self._lengths, place)
 
+    def rename(self, key: int, new: int) -> None:
+        self._keys[self._keys == key] = new
+
     def misses(self, entries: Sequence[Entry]) -> tuple[Counts, Counts]:
         """The rules' keys, and how many conditions of each a case fails. A set counts as one value."""
         point = np.full(len(self._axes) + 1, np.nan)
@@ -65,10 +68,10 @@ class Matcher:
         met = np.bincount(places[(lows <= values) & (values < highs)], minlength=len(self._keys))
         return self._keys, self._lengths - met
 
-    def within(self, entries: Sequence[Entry], misses: int = 0) -> list[int]:
-        """The keys of the rules of which the case fails at most `misses` conditions."""
+    def within(self, entries: Sequence[Entry]) -> list[int]:
+        """The keys of the rules that a case meets."""
         keys, failed = self.misses(entries)
-        return list(keys[failed <= misses].tolist())
+        return list(keys[failed == 0].tolist())
 
     def _axis(self, name: Hashable) -> int:
         return self._axes.setdefault(name, len(self._axes))

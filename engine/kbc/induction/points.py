@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -24,19 +24,21 @@ Covers: TypeAlias = dict[int, list[Grown]]
 
 WORK = 200_000_000
 """What each stage after the first cover may spend."""
+_HOPELESS_WORK = 10 * WORK
+"""A first cover that took more than this is left as it is."""
 _SMALL_WORK = 200_000
 """A table whose first cover took no more than this gets `_SMALL_BUDGET`, and so needs no compiler."""
 _SMALL_BUDGET = 2_000_000
 _SWAP_WORK = 15_000
 """What a swap costs beside growing its rule, when kernels are compiled."""
-_SWAPS, _PATIENCE = 60, 15
+_SWAPS, _PATIENCE = 60, 40
 """For each rule of an outcome: the most swaps, and the most since the last that saved a rule."""
 _CACHED_ROWS, _SCATTERED_WORK = 50_000, 100
 """Past so many rows, reading those near a rule misses the cache: the work for each row that it covers."""
 _PROBES = 300
-_LONG = 15_000_000_000
-"""The rules times rows that take about a minute."""
-_MERGES = 200
+_LEADING, _OUTSTANDING = (12, 48), 1.5
+"""How many facts may get a try of their own, if they carry so many times the mean load."""
+_PATCH_SWAPS, _MERGES = 15, 200
 _FAMILIAR = 1.5
 """The favour of the facts that a replaced rule had, so that its successor looks like it."""
 
@@ -54,8 +56,7 @@ def first_covers(
                 advance(gained)
                 if count + len(search.rules) > rules or grower.work > work:
                     return None
-                if count + len(search.rules) > limits.RULES:
-                    raise _too_many(f"more than {limits.RULES:,}")
+                require_few(count + len(search.rules), grower.size)
             search.thin()
             covers[outcome] = list(search.rules.values())
             count += len(search.rules)
@@ -67,30 +68,33 @@ def refuse_hopeless(grower: Grower) -> None:
 
     A row whose best rule has k rows needs at least a k-th of a rule. Real covers need half as much again.
     """
-    if grower.size <= limits.RULES:
+    if grower.size <= (most := most_rules(grower.size)):
         return
     rows, estimates = grower.sets.rows, []
     for row in scattered(np.linspace(0, grower.size - 1, _PROBES).astype(np.int64)).tolist():
         goal = grower.goal(rows.decision_sets[rows.decisions[row]][0])
         rule = grower.grow(goal._replace(wanted=goal.holding), np.array([row]))
         estimates.append(1.5 * grower.size / (len(rule.rows) if rule else 1))
-        if len(estimates) >= _PROBES // 15 and np.mean(estimates) < limits.RULES / 20:
+        if len(estimates) >= _PROBES // 15 and np.mean(estimates) < most / 20:
             return
-    if (estimate := np.mean(estimates)) > limits.RULES:
-        raise _too_many(f"about {estimate:,.0f}")
-    if estimate * grower.size > _LONG:
-        message = f"keeping every case takes about {round(estimate, -3):,.0f} rules, and minutes to find them"
-        progress.note(message, hint=PRUNE_HINT)
+    require_few(float(np.mean(sorted(estimates)[:-1])), grower.size)  # One odd row must not decide.
 
 
-def _too_many(count: str) -> KbcError:
-    message = f"too many rules: keeping every case would take {count}, and the limit is {limits.RULES:,}"
-    return KbcError(message, hint=PRUNE_HINT)
+def most_rules(rows: int) -> int:
+    return min(limits.RULES, limits.RULE_ROWS // max(rows, 1))
+
+
+def require_few(rules: float, rows: int) -> None:
+    """Refuse a table of so many distinct `rows` that is known or expected to need too many `rules`."""
+    if rules > (most := most_rules(rows)):
+        count = f"about {rules:,.0f}" if rules > 1.1 * most else f"more than {most:,}"
+        message = f"too many rules: {rows:,} distinct cases would take {count}, and their limit is {most:,}"
+        raise KbcError(message, hint=PRUNE_HINT)
 
 
 def improved(grower: Grower, covers: Covers) -> Covers:
     """Covers with fewer rules, then fewer conditions, then fewer facts, as far as the budget goes."""
-    if not (count := sum(map(len, covers.values()))) or grower.work > 10 * WORK:
+    if not (count := sum(map(len, covers.values()))) or grower.work > _HOPELESS_WORK:
         return covers
     small, rule_work = grower.work <= _SMALL_WORK, grower.work // grower.calls + 1
     if grower.size > _CACHED_ROWS:
@@ -103,11 +107,12 @@ def improved(grower: Grower, covers: Covers) -> Covers:
         else WORK / (rule_work + _SWAP_WORK + grower.size // len(covers))
     )
     grower.expect(int(swaps * rule_work))
-    better = {}
+    better, last = dict(covers), grower.calls + swaps
     with progress.task("Looking for fewer rules", count) as advance:
-        for outcome, rules in covers.items():
+        for outcome, rules in sorted(covers.items(), key=lambda cover: len(cover[1])):
             search = Search(grower, outcome, rules)
-            _improve(search, min(swaps / count, _SWAPS))
+            _improve(search, min((last - grower.calls) / count, _SWAPS))  # With what others have left over.
+            count -= len(rules)
             better[outcome] = list(search.rules.values())
             advance(len(rules))
     return _on_fewer_facts(grower, better, int(swaps) // 8)
@@ -156,6 +161,18 @@ def _without_fact(
     return list(search.rules.values())
 
 
+def leading_facts(grower: Grower, covers: Covers) -> Iterator[list[int]]:
+    """Ever more of the facts that carry the rules, while they stand out among at least twice as many."""
+    loads = np.zeros(len(grower.facts))
+    for rules in covers.values():
+        for rule in rules:
+            loads[rule.facts] += len(rule.rows) / max(len(rule.facts), 1)
+    ranked, used = np.argsort(-loads, kind="stable"), np.count_nonzero(loads)
+    for count in _LEADING if grower.work <= _HOPELESS_WORK else ():
+        if 2 * count <= used and loads[ranked[:count]].mean() > _OUTSTANDING * loads.sum() / used:
+            yield sorted(grower.facts[place] for place in ranked[:count].tolist())
+
+
 def total(covers: Covers) -> tuple[int, int]:
     """The number of rules, and of their conditions."""
     return size([rule for rules in covers.values() for rule in rules])
@@ -178,11 +195,10 @@ class Patcher:
         search = Search(grower, outcome, rows=rows)
         search.goal.favour[:] = self._favour(lost)
         for _ in search.extend():
-            if len(search.rules) > limits.RULES:
-                raise _too_many(f"more than {limits.RULES:,}")
+            require_few(len(search.rules), grower.size)
         search.thin()
         if len(search.rules) > 1:
-            _improve(search, min(_SMALL_BUDGET / (grower.work - start + 1), _PATIENCE))
+            _improve(search, min(_SMALL_BUDGET / (grower.work - start + 1), _PATCH_SWAPS))
         grown = self._merged(outcome, rows, list(search.rules.values()), neighbours)
         cuts = cuts_of([*lost, *(draft for draft, _ in neighbours)])
         return [grower.premise(rule, cuts) for rule in grown]

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc import limits, progress
+from kbc import progress
 from kbc.induction import boxes
 from kbc.induction.figures import cases_in, ranges
 from kbc.induction.growth import Grower
-from kbc.induction.points import PRUNE_HINT, first_covers, improved
+from kbc.induction.points import first_covers, improved, require_few
 from kbc.induction.relaxing import Ballot, relaxed
 from kbc.induction.rowsets import Draft, RowSets, listed
 from kbc.induction.search import scattered
@@ -26,6 +26,8 @@ _MISSES = 30
 """The search for exceptions ends after so many outvoted classes in a row that are worth no rule."""
 _SEARCHED = 5_000
 """Up to so many classes, the search for the fewest exact rules gives a second list to choose from."""
+_LAP = 100
+"""After each so many rules, their final number is estimated."""
 _WORK = 20_000_000_000
 """Once growing has taken this much, further rules stay exact, which is quicker."""
 
@@ -118,12 +120,14 @@ def _for_points(
     new: list[Ranked] = []
     if not len(seeds := scattered(np.flatnonzero((verdicts == nobody) & (winners != nobody)))):
         return new
-    grower = Grower(ballot.sets, facts)
+    grower, left = Grower(ballot.sets, facts), len(seeds)
     with progress.task("Finding rules", len(seeds)) as advance:
         for seed in seeds.tolist():
             if verdicts[seed] == nobody:
                 new.append(admit(around(seed)))
-                limits.require(len(new), limits.RULES, "rules", hint=PRUNE_HINT)
+                if not len(new) % _LAP:  # Later rules gain no more than these did.
+                    before, left = left, np.count_nonzero(verdicts[seeds] == nobody)
+                    require_few(len(new) + _LAP * left / (before - left), len(winners))
             advance(1)
     misses = 0
     for seed in seeds.tolist() if exceptions else ():

@@ -17,9 +17,9 @@ from kbc.induction.growth import Grower, Grown
 from kbc.induction.rowsets import listed
 from kbc.model.cases import Counts, Numbers
 
-_JITTER = 0.3
+_JITTER, _STRAY = 0.3, 1.5
 """How much the facts' favour varies from one rule to the next, so that the search does not repeat itself."""
-_IDLE = 2
+_IDLE = 4
 """The search has run dry after so many swaps for each rule, or more for many, that grew nothing new."""
 
 
@@ -115,7 +115,7 @@ class Search:
             if not len(left):
                 continue
             self.want(left)
-            self.goal.favour[:] = self._jittered()
+            self.goal.favour[:] = self._jittered(idle)
             rule = self._grow_around(int(left[self._random.randrange(len(left))]))
             idle = idle + 1 if rule.rows.tobytes() in self.pool else 0
             newest = self.add(self._pooled(rule))
@@ -163,8 +163,10 @@ class Search:
             return self.add(rule)
         return key
 
-    def _jittered(self) -> Numbers:
-        return np.array([1 + _JITTER * self._random.random() for _ in self.goal.favour])
+    def _jittered(self, idle: int = 0) -> Numbers:
+        """The longer the search has grown nothing new, the further it strays."""
+        reach = _JITTER + _STRAY * min(idle, 10)
+        return np.array([1 + reach * self._random.random() for _ in self.goal.favour])
 
     def _pooled(self, rule: Grown) -> Grown:
         known = self.pool.setdefault(key := rule.rows.tobytes(), rule)
