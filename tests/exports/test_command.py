@@ -47,6 +47,7 @@ def test_text_is_printed_unless_a_file_is_named(cli, example, tmp_path):
         "export", folder, "--to", "sql", "--dialect", "postgres", "--from", "shop.orders", "--keep", "id"
     ).out
     assert 'FROM "shop"."orders"' in printed and 't."id"' in printed
+    assert cli("export", folder, "--to", "sql", "--out", "-").out.startswith("-- Generated")
     assert cli("export", folder, "--out", tmp_path / "series.py").code == 0
     assert (tmp_path / "series.py").read_text() == cli("export", folder, "--to", "python", "--json").json[
         "text"

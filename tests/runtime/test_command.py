@@ -169,3 +169,8 @@ def test_a_key_that_a_row_leaves_out_is_absent_and_a_null_is_missing(cli, write,
     cases = write("".join(json.dumps(row) + "\n" for row in rows), "rows.jsonl")
     cli("decide", rules, "--cases", cases, "--out", tmp_path / "out.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["status"].to_pylist() == statuses
+
+
+def test_a_heading_with_a_unit_nearly_spells_its_fact(cli, sorters, write):
+    run = cli("decide", sorters, "--cases", write("size,speed (notes/min)\nlarge,900\n", "rows.csv"))
+    assert (run.code, "nearly spells speed" in run.err) == (2, True)

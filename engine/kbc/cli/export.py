@@ -47,6 +47,7 @@ def export(
     from kbc.exports import formats
     from kbc.exports.names import ascii_word
 
+    out = None if out == Path("-") else out
     name = formats.format_named(to, out)
     rules, kind = open_rules(path, table_file.reading()), formats.FORMATS[name]
     target = out or Path()

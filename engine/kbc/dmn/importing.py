@@ -32,7 +32,7 @@ class Imported(NamedTuple):
     """What `text` spells, with the places of its elements in the model."""
 
     def located(self, table: Table) -> Table:
-        """A table that was read from `text`, with places in the model: the user has no such YAML to look at."""
+        """A table that was read from `text`, with places in the model: the user never sees that YAML."""
         origin = next(each for each in self.base.tables if each.name == table.name)
         pairs = zip(table.rules, grid(self.base, origin)[0], strict=True)
         return replace(table, span=origin.span, rules=tuple(replace(a, span=b.span) for a, b in pairs))

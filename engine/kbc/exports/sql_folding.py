@@ -27,7 +27,7 @@ class _Folding(NamedTuple):
 
 @cache
 def _folding() -> _Folding:
-    capitals, others = defaultdict(str), {}
+    capitals, others = defaultdict[str, str](str), {}
     for char in map(chr, range(_CHARACTERS)):
         plain = unicodedata.is_normalized("NFKC", char)
         if (plain and char.casefold() == char and not char.isspace()) or " " <= char <= "~" or char == "ß":

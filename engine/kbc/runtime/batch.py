@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,8 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray | list[object]
 _BLOCK_CELLS = 1 << 20
 _SLICE_ROWS = 1 << 22
 _NEARLY = 0.75
+_UNIT = re.compile(r"(?<=\S) ?[(\[][^(\[]*[)\]]$")
+"""What follows the name in a heading such as `weight (kg)`."""
 
 
 def decide_many(decider: Decider, frame: object, *, assume: bool = False) -> pa.Table:
@@ -121,8 +124,10 @@ class Rows:
         used = {*batch.positions.values(), *self._inputs.values()}
         known, problems = {fold(name) for name in (*base.facts, *self._ignore)}, Problems()
         for position, name in enumerate(header.names if absent else ()):
-            if position not in used and fold(name) not in known and (fact := nearest(name, absent, _NEARLY)):
-                hint = f'name it "{fact}"; or if it is something else, leave it out with --ignore'
+            spare = position not in used and fold(name) not in known
+            if spare and (fact := nearest(_UNIT.sub("", name), absent, _NEARLY)):
+                how = " with --ignore" if header.file else ""
+                hint = f'name it "{fact}"; or if it is something else, leave it out{how}'
                 place = header.span(header.line, position)
                 problems.add(f'the column "{name}" nearly spells {fact}, which has no column', place, hint)
         problems.raise_any()
