@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kbc.api import Names, reading_of
+from kbc.compiler.amending import is_box, with_symbol
 from kbc.compiler.live import LiveTable
 from kbc.compiler.pipeline import compile_path
-from kbc.compiler.recoding import is_box, with_symbol
 from kbc.compiler.updates import Update
 from kbc.model.atoms import Axis
 from kbc.model.cells import Cell

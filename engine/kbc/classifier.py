@@ -17,8 +17,8 @@ from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Hit, Rule, RuleBase, Table
 from kbc.model.values import fold
+from kbc.pruning.clauses import atoms_of, first_match
 from kbc.pruning.lists import pruned_rules
-from kbc.pruning.matching import atoms_of, first_match
 from kbc.rules import Rules
 from kbc.tables.arrays import from_numpy
 from kbc.tables.cases import read_cases

@@ -21,8 +21,8 @@ from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Hit, RuleBase, Table
 from kbc.pruning.lists import pruned_rules
-from kbc.pruning.points import points_of
 from kbc.pruning.recoding import recoded
+from kbc.pruning.unfolding import points_of
 from kbc.runtime.batch import decide_many
 from kbc.runtime.decider import Decider
 from kbc_grammar.diagnostics import KbcError, counted

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from kbc.analysis.findings import Finding, Input
 from kbc.analysis.reach import example_of, situations
-from kbc.model.atoms import Box
+from kbc.model.atoms import Box, parts_outside
 from kbc.model.rules import Assertion, Conditions
 from kbc.runtime.completions import Chain
 from kbc.runtime.decider import Decider
@@ -65,13 +65,8 @@ def _outside(start: Box, others: Sequence[Box], budget: Budget) -> Box | None:
         box, done = stack.pop()
         if done == len(others):
             return box
-        if not all(box[name] & mask for name, mask in others[done].items()):
-            stack.append((box, done + 1))
-            continue
-        for name, mask in others[done].items():
-            if box[name] & ~mask:
-                stack.append((box | {name: box[name] & ~mask}, done + 1))
-                box = box | {name: box[name] & mask}
+        meets = all(box[name] & mask for name, mask in others[done].items())
+        stack += ((part, done + 1) for part in (parts_outside(box, others[done]) if meets else [box]))
     return None
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from kbc.compiler.numbering import drafts_of, figured, in_order, next_number, number_of, numbered
+from kbc.compiler.drafts import drafts_of, figured, in_order
 from kbc.induction import lossless
 from kbc.induction.figures import cases_in
+from kbc.induction.ids import next_number, number_of, numbered
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Rule, Table

@@ -9,7 +9,7 @@ from kbc import progress
 from kbc.compiler import lineage
 from kbc.compiler.inducing import Induced, choose_facts, drifted, induce
 from kbc.compiler.updates import Cause, Findings, Update
-from kbc.induction.points import PRUNE_HINT
+from kbc.induction.refusal import PRUNE_HINT
 from kbc.model.cases import Cases
 from kbc.model.evidence import Evidence
 from kbc.model.facts import Fact

@@ -12,7 +12,6 @@ import numpy as np
 
 from kbc.compiler.updates import Cause, Change, Findings, Update, changes_between
 from kbc.induction.matching import Matcher
-from kbc.induction.rowsets import holds_boxes
 from kbc.model.cases import Cases, Column
 from kbc.model.cells import Cell
 from kbc.model.evidence import CELLS_KEPT, Case, Contradiction, Evidence
@@ -154,7 +153,9 @@ def update_between(
         causes = causes or [
             *(Cause(cases[row]) for row in misdecided),
             *_differences(
-                known, cases, with_added=before.hit != "agree" or any(map(holds_boxes, cases.columns))
+                known,
+                cases,
+                with_added=before.hit != "agree" or any(column.holds_boxes for column in cases.columns),
             ),
         ]
         changes = attributed(changes, causes, after.inputs)

@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kbc.compiler import lineage
+from kbc.compiler.amending import edited, is_box, rows_like
 from kbc.compiler.learning import learn
-from kbc.compiler.recoding import edited, is_box, rows_like
 from kbc.compiler.running import Running, last_heavy
 from kbc.compiler.updates import Cause, Update
-from kbc.induction.rowsets import holds_boxes
 from kbc.model.cases import Cases
 from kbc.model.evidence import Case, Settings
 from kbc.model.facts import Fact
@@ -34,7 +33,9 @@ class LiveTable:
         assert table.evidence and isinstance(table.evidence.cases, Cases)
         self.source = replace(source, cases=table.evidence.cases, settings=table.evidence.settings)
         self._table: Table | None = table
-        plain = self.source.settings == Settings() and not any(map(holds_boxes, self.source.cases.columns))
+        plain = self.source.settings == Settings() and not any(
+            column.holds_boxes for column in self.source.cases.columns
+        )
         self._running = Running(self.source, table) if plain else None
 
     def table(self, facts: Mapping[str, Fact]) -> Table:

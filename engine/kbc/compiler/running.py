@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from kbc.compiler import lineage
+from kbc.compiler.amending import code_of, edited, widened
+from kbc.compiler.drafts import drafts_of, figured, in_order, rule_of
 from kbc.compiler.inducing import Induced
 from kbc.compiler.learning import table_of
-from kbc.compiler.numbering import drafts_of, figured, in_order, rule_of
-from kbc.compiler.recoding import code_of, edited, widened
 from kbc.compiler.updates import Cause, Change, Findings, Update
 from kbc.induction.cover import Cover, Edit
 from kbc.induction.lossless import found_in

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from kbc.induction.ids import meaning
 from kbc.model.evidence import Case, Contradiction
 from kbc.model.facts import Fact
 from kbc.model.rules import Rule, Table
@@ -207,9 +208,5 @@ def _only_in(findings: Findings, others: Findings) -> tuple[Names, ...]:
 def changes_between(before: Iterable[Rule], after: Iterable[Rule]) -> list[Change]:
     """The rules whose text differs, matched by id."""
     old, new = ({rule.id: rule for rule in rules} for rules in (before, after))
-
-    def meaning(rule: Rule | None) -> object:
-        return rule and (rule.boxes, rule.outcome, rule.otherwise)
-
     pairs = (Change(id, old.get(id), new.get(id)) for id in old | new)
-    return [change for change in pairs if meaning(change.before) != meaning(change.after)]
+    return [c for c in pairs if not (c.before and c.after and meaning(c.before) == meaning(c.after))]

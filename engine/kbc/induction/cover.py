@@ -15,11 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc import limits
-from kbc.induction import boxes
+from kbc.induction import hulls
 from kbc.induction.conditions import cuts_of, minimal, narrowed
 from kbc.induction.depths import Depths
 from kbc.induction.matching import Matcher
-from kbc.induction.points import PRUNE_HINT, Patcher
+from kbc.induction.patching import Patcher
+from kbc.induction.refusal import PRUNE_HINT
 from kbc.induction.rowsets import Draft, Premise, RowSets, listed, without
 from kbc.model.atoms import bits
 from kbc.model.cases import Counts
@@ -130,7 +131,7 @@ class Cover:
         sets, holding = self.sets, self.sets.holding(outcome)
         lost = [draft for draft in self._before.values() if draft]
         if sets.boxed:
-            new = boxes.covering(sets, outcome, self.facts, list(self._of(outcome).values()), cuts_of(lost))
+            new = hulls.covering(sets, outcome, self.facts, list(self._of(outcome).values()), cuts_of(lost))
         elif uncovered := without(holding, self._depths[outcome].covered):
             self._patcher = self._patcher or Patcher(sets, self.facts)
             new = self._patcher.rules(outcome, listed(uncovered), self._neighbours(outcome, uncovered), lost)
@@ -180,7 +181,7 @@ class Cover:
         if not self.sets.boxed:
             return False
         others = [other for key, other in self._of(outcome).items() if key != number]
-        return any(boxes.escapes(self.sets, row, premise, others) for row in bits(rows))
+        return any(hulls.escapes(self.sets, row, premise, others) for row in bits(rows))
 
     def _edits(self) -> list[Edit]:
         """Number the new rules. Each takes over from the dropped rule with which it shares most rows."""

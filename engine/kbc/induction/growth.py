@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc import jit
-from kbc.induction.bench import Bench, Box, Goal, bench_for, box_for, enclose
 from kbc.induction.conditions import Cuts, interval_between
-from kbc.induction.index import ONE, Index, Words, index_of, words_of
+from kbc.induction.index import ONE, Index, index_of, words_of
 from kbc.induction.narrowing import narrow
 from kbc.induction.rowsets import Premise, RowSets
 from kbc.induction.widening import widen
-from kbc.model.cases import Counts
+from kbc.induction.workspace import Bench, Box, Goal, bench_for, box_for, enclose
+from kbc.model.cases import Counts, Words
 from kbc.model.cells import Cell
 
 _SAMPLE = 200

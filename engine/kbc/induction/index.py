@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kbc.jit import kernel, lean, lowest_bit, popcount
-from kbc.model.cases import Codes, Column, Counts
+from kbc.model.cases import Codes, Column, Counts, Words
 
-Words: TypeAlias = NDArray[np.uint64]
-"""A set of rows, with a bit for each."""
 Whole: TypeAlias = Any
 """An `int` or an `np.int64`. Numba would compile a kernel once more for each constant that is an `int`."""
 

@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from kbc.induction import points
+from kbc.induction import effort
 from kbc.induction.cover import Cover
 from kbc.induction.figures import cases_in
 from kbc.induction.growth import Grower
+from kbc.induction.refusal import most_rules, refuse_hopeless
 from kbc.induction.rowsets import Draft, RowSets, listed
 from kbc.model.cases import Counts
 from kbc.model.evidence import FINDINGS_KEPT
@@ -68,7 +69,7 @@ def fresh_rules(classes: Classes, facts: Sequence[int], reduct: Sequence[int]) -
     if 2 * len(narrow.classes) <= len(view.classes):
         rival, fallback = _first_covers(narrow, outcomes)
         grower = view.grower()
-        covers = points.first_covers(grower, outcomes, 1.25 * points.total(fallback)[0] + 2, 5 * points.WORK)
+        covers = effort.first_covers(grower, outcomes, 1.25 * effort.total(fallback)[0] + 2, 5 * effort.WORK)
         if covers is None:
             view, grower, covers = narrow, rival, fallback
     else:
@@ -78,37 +79,37 @@ def fresh_rules(classes: Classes, facts: Sequence[int], reduct: Sequence[int]) -
     return [view.found(Draft(grower.premise(rule, {}), outcome), rule.rows) for outcome, rule in rules]
 
 
-def _improved(view: _View, grower: Grower, covers: points.Covers) -> tuple[_View, Grower, points.Covers]:
+def _improved(view: _View, grower: Grower, covers: effort.Covers) -> tuple[_View, Grower, effort.Covers]:
     """The best covers that a search finds, on the facts of `view` or on only the leading ones.
 
     Among hundreds of facts some always fit by chance, and lure the search from those that decide.
     """
-    first, tried = points.total(covers)[0], []
-    for places in points.leading_facts(grower, covers):
+    first, tried = effort.total(covers)[0], []
+    for places in effort.leading_facts(grower, covers):
         if unseparated(view.classes, places):
             continue
         facts = [view.facts[place] for place in places]
         narrow = _View(classes_of(view.classes.cases, facts), facts)
-        if found := points.first_covers(rival := narrow.grower(), list(covers), 2 * first):
-            tried.append((narrow, rival, found := points.improved(rival, found)))
-            if points.total(found)[0] <= _BEATEN * first:
+        if found := effort.first_covers(rival := narrow.grower(), list(covers), 2 * first):
+            tried.append((narrow, rival, found := effort.improved(rival, found)))
+            if effort.total(found)[0] <= _BEATEN * first:
                 break
     else:
-        tried.append((view, grower, points.improved(grower, covers)))
-    return min(tried, key=lambda trial: points.total(trial[2]))
+        tried.append((view, grower, effort.improved(grower, covers)))
+    return min(tried, key=lambda trial: effort.total(trial[2]))
 
 
-def _first_covers(view: _View, outcomes: Sequence[int]) -> tuple[Grower, points.Covers]:
+def _first_covers(view: _View, outcomes: Sequence[int]) -> tuple[Grower, effort.Covers]:
     grower = view.grower()
-    points.refuse_hopeless(grower)
-    return grower, points.first_covers(grower, outcomes) or {}
+    refuse_hopeless(grower)
+    return grower, effort.first_covers(grower, outcomes) or {}
 
 
 def rough_count(classes: Classes, facts: Sequence[int]) -> int:
     """How many rules a first cover takes, before any search for fewer."""
     if classes.cases.boxed:
         return len(fresh_rules(classes, facts, facts))
-    return points.total(_first_covers(_view(classes, facts), range(len(classes.cases.outcomes)))[1])[0]
+    return effort.total(_first_covers(_view(classes, facts), range(len(classes.cases.outcomes)))[1])[0]
 
 
 def size(classes: Classes) -> tuple[int, int]:
@@ -130,8 +131,8 @@ def mended_rules(
     seen = {n: Draft({places[f]: cell for f, cell in d.premise.items()}, d.outcome) for n, d in rules.items()}
     cover = Cover(sets, seen, next_number, range(len(facts)))
     misdecided = listed(cover.misdecided(outcomes))
-    if len(misdecided) > points.most_rules(len(view.classes)) and not sets.boxed:
-        points.refuse_hopeless(view.grower())
+    if len(misdecided) > most_rules(len(view.classes)) and not sets.boxed:
+        refuse_hopeless(view.grower())
     wrong = cases_in(view.classes, misdecided)
     cover.mend(rules, outcomes)
     found = {n: view.found(draft, listed(sets.meeting(draft.premise))) for n, draft in cover.rules.items()}

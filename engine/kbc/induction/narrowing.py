@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from kbc.induction.bench import HIGH, LOW, STEPS, Bench, Box, Goal, select
 from kbc.induction.index import Index, count_common, gather
+from kbc.induction.workspace import HIGH, LOW, STEPS, Bench, Box, Goal, select
 from kbc.jit import kernel, lean
 from kbc.model.cases import Counts, Numbers
 

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc import progress
-from kbc.induction import boxes
+from kbc.induction import hulls
+from kbc.induction.effort import first_covers, improved
 from kbc.induction.figures import cases_in, ranges
 from kbc.induction.growth import Grower
-from kbc.induction.points import first_covers, improved, require_few
+from kbc.induction.refusal import require_few
 from kbc.induction.relaxing import Ballot, relaxed
 from kbc.induction.rowsets import Draft, RowSets, listed
 from kbc.induction.search import scattered
@@ -87,7 +88,7 @@ def _ranked(ballot: Ballot, draft: Draft, number: int = 0) -> Ranked:
 def _for_boxes(ballot: Ballot, facts: Sequence[int], kept: Sequence[Ranked]) -> list[Ranked]:
     premises, outcomes = [rule.draft.premise for rule in kept], range(len(ballot.classes.cases.outcomes))
     exact = (
-        Draft(premise, o) for o in outcomes for premise in boxes.covering(ballot.sets, o, facts, premises, {})
+        Draft(premise, o) for o in outcomes for premise in hulls.covering(ballot.sets, o, facts, premises, {})
     )
     return [_ranked(ballot, relaxed(ballot, draft)) for draft in exact]
 
@@ -174,7 +175,7 @@ def _thinned(ballot: Ballot, rules: Sequence[Ranked]) -> list[Ranked]:
 def _leaves_gap(ballot: Ballot, rule: Ranked, others: Sequence[Ranked]) -> bool:
     rows = rule.rows[ballot.winners[rule.rows] < len(ballot.classes.cases.outcomes)].tolist()
     return any(
-        boxes.escapes(ballot.sets, row, rule.draft.premise, [o.draft.premise for o in others]) for row in rows
+        hulls.escapes(ballot.sets, row, rule.draft.premise, [o.draft.premise for o in others]) for row in rows
     )
 
 
@@ -186,7 +187,7 @@ def outvoted(classes: Classes, rules: Sequence[Ranked]) -> Counts:
         won = met[~decided[met]]
         if sets.boxed:
             earlier = [rule.draft.premise for rule in rules[:rank]]
-            won = met[[boxes.escapes(sets, row, draft.premise, earlier) for row in met.tolist()]]
+            won = met[[hulls.escapes(sets, row, draft.premise, earlier) for row in met.tolist()]]
         rows, decided[won] = cases_in(classes, won), True
         wrong[rows] |= classes.cases.decisions[rows] != draft.outcome
     return np.flatnonzero(wrong)

@@ -6,16 +6,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kbc.model.atoms import bits
-from kbc.model.cases import Codes, Column, Counts
+from kbc.model.cases import Codes, Column, Counts, Flags
 from kbc.model.cells import Cell
 
 Premise: TypeAlias = dict[int, Cell]
 """A rule's conditions, by the index of their column."""
 
-Flags: TypeAlias = NDArray[np.bool_]
 
 _CACHED_BITS = 1 << 30
 _PATCHES = 16
@@ -57,14 +55,6 @@ def without(rows: int, others: int) -> int:
     return rows ^ (rows & others)
 
 
-def holds_boxes(column: Column) -> bool:
-    """Whether a code may stand for values that a rule could part: several atoms, or an interval."""
-    lows, highs = column.lows, column.highs
-    if column.sets or not column.scale or (lows[1:2] != highs[: len(lows[1:2])]).any():
-        return bool(column.sets)  # Intervals come from a grid, whose atoms leave no gaps.
-    return bool((highs > np.maximum(np.nextafter(lows, np.inf), lows + column.fact.discrete)).any())
-
-
 def touched_codes(column: Column, cell: Cell) -> Flags:
     """For each code of a column, whether it has a value in `cell`."""
     touched = np.zeros(column.size + len(column.sets), dtype=np.bool_)
@@ -96,7 +86,7 @@ class RowSets:
 
     def __init__(self, columns: Sequence[Column], rows: Rows) -> None:
         self.columns, self.rows = list(columns), rows
-        self.boxed = any(map(holds_boxes, columns))
+        self.boxed = any(column.holds_boxes for column in columns)
         self._known: dict[Hashable, tuple[int, int]] = {}
         self._changes: list[int] = []
 

@@ -12,15 +12,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kbc.induction.exact import least_cover
 from kbc.induction.growth import Grower, Grown
 from kbc.induction.rowsets import listed
+from kbc.induction.set_cover import least_cover
 from kbc.model.cases import Counts, Numbers
 
 _JITTER, _STRAY = 0.3, 1.5
 """How much the facts' favour varies from one rule to the next, so that the search does not repeat itself."""
 _IDLE = 4
 """The search has run dry after so many swaps for each rule, or more for many, that grew nothing new."""
+_LONGER = 3
+"""The conditions that a merge may add. Among hundreds of facts, any two rules merge if it may add dozens."""
 
 
 class Search:
@@ -157,7 +159,8 @@ class Search:
         pair = self.rules[key].rows, self.rules[other].rows
         rows, times = np.unique(np.concatenate(pair), return_counts=True)
         own = rows[(self._depths[rows] == times) & self._counted[rows]]
-        if len(own) and (rule := self.grower.grow(self.goal, own)):
+        longest = max(len(self.rules[key].facts), len(self.rules[other].facts))
+        if len(own) and (rule := self.grower.grow(self.goal, own)) and len(rule.facts) <= longest + _LONGER:
             self.remove(key)
             self.remove(other)
             return self.add(rule)

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from kbc.induction.bench import HIGH, LOW, Bench, Box, Goal, enclose, select
-from kbc.induction.index import Index, Words, gather
+from kbc.induction.index import Index, gather
+from kbc.induction.workspace import HIGH, LOW, Bench, Box, Goal, enclose, select
 from kbc.jit import kernel, lean
-from kbc.model.cases import Counts, Numbers
+from kbc.model.cases import Counts, Numbers, Words
 
 _ALL = ~np.uint64(0)
 _TAKE, _DROP, _OPEN, _FILL, _MARGIN = range(5)

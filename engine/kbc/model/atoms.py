@@ -8,8 +8,8 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias, TypeVar
 
 from kbc.model.cells import Cell, Interval, before
 from kbc.model.facts import Entry, Fact
@@ -18,6 +18,8 @@ from kbc.model.values import MISSING, Missing, Value, roundest, tidy_number
 
 Box: TypeAlias = dict[str, int]
 """A mask for each fact that the box restricts."""
+Key = TypeVar("Key")
+Values = TypeVar("Values", int, Cell)
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -26,6 +28,14 @@ def bits(mask: int) -> Iterator[int]:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
+
+
+def parts_outside(box: dict[Key, Values], other: Mapping[Key, Values]) -> Iterator[dict[Key, Values]]:
+    """What lies outside an `other` box that `box` meets, as disjoint boxes: of masks, or of cells."""
+    for fact, values in other.items():
+        if (common := box[fact] & values) != box[fact]:
+            yield box | {fact: box[fact] - common}
+            box = box | {fact: common}
 
 
 class Axis:

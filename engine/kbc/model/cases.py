@@ -20,6 +20,9 @@ from kbc.model.values import MISSING, cut_between, tidy_number
 Codes: TypeAlias = NDArray[np.int32]
 Counts: TypeAlias = NDArray[np.int64]
 Numbers: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+Words: TypeAlias = NDArray[np.uint64]
+"""A set of rows, with a bit for each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,14 @@ class Column:
     @property
     def size(self) -> int:
         return self.real + self.missing
+
+    @property
+    def holds_boxes(self) -> bool:
+        """Whether a code may stand for values that a rule could part: several atoms, or an interval."""
+        lows, highs = self.lows, self.highs
+        if self.sets or not self.scale or (lows[1:2] != highs[: len(lows[1:2])]).any():
+            return bool(self.sets)  # Intervals come from a grid, whose atoms leave no gaps.
+        return bool((highs > np.maximum(np.nextafter(lows, np.inf), lows + self.fact.discrete)).any())
 
     def mask(self, code: int) -> int:
         """The atoms that a code stands for."""

@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc.jit import inlined, inner, lean, lowest_bit, popcount
-from kbc.model.cases import Counts, Numbers
-from kbc.pruning.bins import Bits, Grid
-from kbc.pruning.boxes import NO, ONE, YES, ZERO, Bench, chance, grow, mark, price, trim, weigh
-from kbc.pruning.matching import Flags
+from kbc.model.cases import Counts, Flags, Numbers, Words
+from kbc.pruning.bins import Grid
+from kbc.pruning.fitting import NO, ONE, YES, ZERO, Bench, chance, grow, mark, price, trim, weigh
 
 _RULE, _OUTCOME = 1.6, 0.4
 """In bits: a rule, and each halving of the outcomes to name its own."""
@@ -34,18 +33,18 @@ class Draft(NamedTuple):
 
     tested: Flags
     admitted: Flags
-    covers: Bits
+    covers: Words
     labels: Counts
     prices: Numbers
     order: Counts
     """The number of rules, the outcome of the ELSE, and then the slots."""
     trial: Counts
     taken: Flags
-    reaching: Bits
+    reaching: Words
     """For each place in `trial`, the rows that no earlier rule takes."""
-    right: Bits
+    right: Words
     """For each place in `trial`, the rows that the list from there on gets right."""
-    focus: Bits
+    focus: Words
     """The rows that new rules may be made for."""
     fee: float
     """The bits that a new rule costs beyond its conditions."""
@@ -78,7 +77,7 @@ def new_draft(grid: Grid, most: int) -> Draft:
 
 
 @inner
-def _pick(grid: Grid, bench: Bench, rows: Bits) -> int:
+def _pick(grid: Grid, bench: Bench, rows: Words) -> int:
     """A random one of `rows`, or -1."""
     left = chance(bench.state) * weigh(grid.weights, rows, rows)
     for w in range(len(rows)):
@@ -192,7 +191,7 @@ def _sweep(grid: Grid, draft: Draft, total: float) -> float:
 
 
 @inner
-def _commonest(grid: Grid, rows: Bits) -> int:
+def _commonest(grid: Grid, rows: Words) -> int:
     most, commonest = -1.0, 0
     for label in range(len(grid.classes) - 1):
         weight = weigh(grid.weights, rows, grid.classes[label])

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc.model.cases import Cases, Codes, Column, Counts, Numbers
-from kbc.pruning.matching import Atoms, Flags
-
-Bits: TypeAlias = NDArray[np.uint64]
+from kbc.model.cases import Cases, Codes, Column, Counts, Flags, Numbers, Words
+from kbc.pruning.clauses import Atoms
+from kbc.roughsets.classes import row_keys, runs
 
 RUN, FEW, MANY = range(3)
 """What a condition admits: a run of bins; any of them; or any, where listing most would be unreadable."""
@@ -41,9 +40,9 @@ class Grid(NamedTuple):
     kinds: Counts
     prices: Numbers
     """For each fact, the bits that it costs to name it, and to name each bound or value."""
-    toggles: Bits
+    toggles: Words
     """Of shape (bins + 1, words). Within a fact, `toggles[a] ^ toggles[b]` are the rows of bins `a..b-1`."""
-    classes: Bits
+    classes: Words
     """The rows of each outcome, and last all rows."""
     labels: Counts
     weights: Counts
@@ -64,7 +63,7 @@ class Binned:
     coarse: frozenset[int]
     """The columns in which a bin holds several numbers."""
 
-    def pack(self, chosen: Flags) -> Bits:
+    def pack(self, chosen: Flags) -> Words:
         """Some of the cases as a bitset."""
         return np.asarray(_packed(chosen[self.rows]) & self.grid.classes[-1])
 
@@ -142,10 +141,10 @@ def _binning(cases: Cases, f: int, conditions: Sequence[Flags]) -> _Binning:
     column = cases.columns[f]
     counts = np.bincount(cases.codes[f], cases.weights, column.size).astype(np.float64, copy=False)
     ordered = column.fact.numeric or (column.fact.ordered and not column.fact.open)
-    return _runs(column, counts, conditions, len(cases.outcomes)) if ordered else _symbols(counts)
+    return _ranges(column, counts, conditions, len(cases.outcomes)) if ordered else _symbols(counts)
 
 
-def _runs(column: Column, counts: Numbers, conditions: Sequence[Flags], outcomes: int) -> _Binning:
+def _ranges(column: Column, counts: Numbers, conditions: Sequence[Flags], outcomes: int) -> _Binning:
     """Bins of about equal weight. `cuts.py` later moves each bound to its exact place."""
     real = counts[: column.real]
     most = max(_BINS[0], min(math.isqrt(int(real.sum())) // 2, _BINS[1]), min(3 * outcomes, _BINS[2]))
@@ -182,18 +181,10 @@ def _symbols(counts: Numbers) -> _Binning:
 
 def _distinct(cases: Cases, facts: Sequence[int]) -> tuple[Counts, Counts]:
     """One row for each distinct case, sorted by outcome and then by facts, and the weight of its like."""
-    key, room = cases.decisions.astype(np.int64), len(cases.outcomes)
-    for f in facts:
-        size = cases.columns[f].size
-        if room * size >= 1 << 62:
-            kept, key = np.unique(key, return_inverse=True)
-            room = len(kept)
-            if room == len(cases):
-                break
-        key, room = key * size + cases.codes[f], room * size
-    order = np.argsort(key)
-    firsts = np.flatnonzero(np.diff(key[order], prepend=-1))
-    return order[firsts], np.add.reduceat(cases.weights[order], firsts)
+    codes = cases.decisions, *(cases.codes[f] for f in facts)
+    sizes = len(cases.outcomes), *(cases.columns[f].size for f in facts)
+    order, starts = runs(row_keys(codes, sizes, len(cases)))
+    return order[starts[:-1]], np.add.reduceat(cases.weights[order], starts[:-1])
 
 
 def _thinned(cases: Cases, rows: Counts, weights: Counts, most: int) -> tuple[Counts, Counts]:
@@ -215,11 +206,11 @@ def _in_words(rows: Counts, weights: Counts) -> tuple[Counts, Counts, Flags]:
     return np.where(padded < 0, rows[0], padded), np.repeat(np.array(powers, np.int64), words), padded >= 0
 
 
-def _packed(flags: Flags) -> Bits:
+def _packed(flags: Flags) -> Words:
     return np.packbits(flags, axis=-1, bitorder="little").view("<u8").astype(np.uint64, copy=False)
 
 
-def _rows_by_code(codes: Codes, size: int) -> Bits:
+def _rows_by_code(codes: Codes, size: int) -> Words:
     block = max(1, (1 << 22) // len(codes))
     wanted = np.arange(size, dtype=np.int32)[:, None]
     if size <= block:

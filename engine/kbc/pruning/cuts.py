@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kbc.model.cases import Cases, Codes, Column, Numbers
+from kbc.model.cases import Cases, Codes, Column, Flags, Numbers
 from kbc.model.cells import Cell, Interval
 from kbc.model.values import roundest
-from kbc.pruning.matching import Clause, Flags, admitted
+from kbc.pruning.clauses import Clause, admitted
 
 
 def written(

@@ -22,8 +22,8 @@ from kbc.model.facts import Fact
 from kbc.model.rules import Rule
 from kbc.model.spelling import spell_cell
 from kbc.pruning.lists import pruned_rules
-from kbc.pruning.points import points_of
 from kbc.pruning.recoding import recoded
+from kbc.pruning.unfolding import points_of
 from kbc_grammar.diagnostics import counted
 
 _NAMES = {

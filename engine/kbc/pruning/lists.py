@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
 from kbc import progress
 from kbc.induction.figures import backing
-from kbc.model.cases import Cases, Codes, Counts
+from kbc.induction.ids import next_number, numbered
+from kbc.model.cases import Cases, Codes, Counts, Flags
 from kbc.model.rules import Rule, Table
 from kbc.pruning.bins import Binned, bin_cases
+from kbc.pruning.clauses import Clause, atoms_of, cover, first_match
 from kbc.pruning.cuts import written
-from kbc.pruning.matching import Clause, Flags, atoms_of, cover, first_match
-from kbc.pruning.points import points_of
 from kbc.pruning.search import Found, polished_list, repaired_list, rough_list
+from kbc.pruning.unfolding import points_of
 
 _TIE_BREAK = 1 / 16
 """In placing a cut, what a case counts that the rest of the list gets right, or wrong, anyway."""
@@ -45,7 +44,7 @@ def pruned_rules(
     if len(rules) == 1 and rules[0].confidence != 1:
         message = f"the cases of {name} bear out no rule, so its list is only an ELSE"
         progress.note(message, hint="it takes more cases, or facts that tell more about the decision")
-    return _named(name, rules, previous)
+    return tuple(numbered(name, rules, previous.rules if previous else (), next_number(previous))[0])
 
 
 def _fresh(points: Cases, facts: Sequence[int]) -> Found:
@@ -142,15 +141,6 @@ def _with_figures(cases: Cases, origins: Counts, clauses: Sequence[Clause], take
         rows = np.unique(origins[takers == place]) if cases.boxed else origins[takers == place]
         support, lines = backing(cases, rows, label)
         confidence = support / int(cases.weights[rows].sum()) if len(rows) else 0.0
-        rule = Rule("", (conditions or {},), cases.outcomes[label], otherwise=place == len(clauses) - 1)
-        rules.append(replace(rule, support=support, confidence=confidence, cases=lines))
+        text = (conditions or {},), cases.outcomes[label], place == len(clauses) - 1
+        rules.append(Rule("", *text, support=support, confidence=confidence, cases=lines))
     return rules
-
-
-def _named(name: str, rules: Sequence[Rule], previous: Table | None) -> tuple[Rule, ...]:
-    def text(rule: Rule) -> object:
-        return frozenset(rule.boxes[0].items()), rule.outcome
-
-    known = {text(rule): rule.id for rule in previous.rules} if previous else {}
-    numbers = count(previous.evidence.next_id if previous and previous.evidence else len(known) + 1)
-    return tuple(replace(rule, id=known.get(text(rule)) or f"{name}.{next(numbers)}") for rule in rules)

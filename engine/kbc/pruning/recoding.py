@@ -24,9 +24,7 @@ def recoded(cases: Cases, facts: Mapping[int, Fact]) -> Cases:
 
 
 def _column(old: Column, fact: Fact, codes: Codes) -> tuple[Column, Codes]:
-    if old.scale and not old.sets:
-        widest = np.maximum(np.nextafter(old.lows, np.inf), old.lows + fact.discrete)
-        if (old.highs <= widest).all():  # Each atom is one number, and there may be millions.
-            return Column.of_numbers(fact, np.append(old.lows, np.nan)[codes])
+    if old.scale and not old.holds_boxes:  # Each atom is one number, and there may be millions.
+        return Column.of_numbers(fact, np.append(old.lows, np.nan)[codes])
     entries = [old.entry(code) for code in codes.tolist()]
     return Column.of_entries(fact, entries)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc import jit, progress
-from kbc.model.cases import Codes
+from kbc.model.cases import Codes, Flags
 from kbc.pruning.annealing import Draft, anneal, conquer, new_draft
 from kbc.pruning.bins import Binned
-from kbc.pruning.boxes import Bench, new_bench, price
-from kbc.pruning.matching import Clause, Flags, cover
+from kbc.pruning.clauses import Clause, cover
+from kbc.pruning.fitting import Bench, new_bench, price
 
 _MOST_RULES = 2_000
 _TRIAL_MOVES, _MOVES, _REPAIR_MOVES = 5, 8, 10

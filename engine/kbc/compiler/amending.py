@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbc.induction.rowsets import holds_boxes
 from kbc.model.cases import Cases, Codes, Column, Counts, code_outcomes
 from kbc.model.cells import Cell
 from kbc.model.evidence import Case
@@ -92,7 +91,7 @@ def _extended(
     column: Column, codes: Codes, entries: Sequence[Entry], facts: Mapping[str, Fact]
 ) -> tuple[Column, Codes]:
     """The column of `codes` and then `entries`, with no number and no `missing` that neither has."""
-    if holds_boxes(column) or any(is_box(column.fact, entry) for entry in entries):
+    if column.holds_boxes or any(is_box(column.fact, entry) for entry in entries):
         known = {code: column.entry(code) for code in np.unique(codes).tolist()}
         return Column.of_entries(facts[column.fact.name], [*map(known.__getitem__, codes.tolist()), *entries])
     column = widened(column, entries, codes)
@@ -113,7 +112,7 @@ def rows_like(cases: Cases, case: Case) -> Counts:
         return np.empty(0, dtype=np.int64)
     rows = np.flatnonzero(cases.decisions == cases.outcomes.index(case.outcome))
     for column, codes, entry in zip(cases.columns, cases.codes, case.entries, strict=True):
-        if holds_boxes(column) or is_box(column.fact, entry):
+        if column.holds_boxes or is_box(column.fact, entry):
             cell, present = column.fact.cell(entry), np.unique(codes[rows]).tolist()
             rows = rows[
                 np.isin(codes[rows], [c for c in present if column.fact.cell(column.entry(c)) == cell])

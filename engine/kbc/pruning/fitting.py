@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kbc.jit import inlined, inner, lean, lowest_bit, popcount
-from kbc.model.cases import Counts, Numbers
-from kbc.pruning.bins import FEW, RUN, Bits, Grid
-from kbc.pruning.matching import Flags
+from kbc.model.cases import Counts, Flags, Numbers, Words
+from kbc.pruning.bins import FEW, RUN, Grid
 
 ONE = np.uint64(1)
 # Numba would compile a kernel once more for each literal that it is passed.
@@ -33,15 +32,15 @@ class Bench(NamedTuple):
     """The facts that it has a condition on."""
     admitted: Flags
     """The bins that those conditions admit."""
-    meeting: Bits
+    meeting: Words
     """For each tested fact, the rows that meet its condition."""
-    inside: Bits
-    stakes: Bits
+    inside: Words
+    stakes: Words
     """The rows that it wins by holding them, and the rows that it loses."""
     gains: Numbers
     facts: Counts
     places: NDArray[np.uint32]
-    words: Bits
+    words: Words
     worths: Numbers
     """The words that hold rows at stake inside the box: where each stands, those rows, and a row's worth."""
     rows: NDArray[np.uint32]
@@ -78,7 +77,7 @@ def chance(state: Counts) -> float:
 
 
 @inlined
-def weigh(weights: Counts, some: Bits, others: Bits) -> float:
+def weigh(weights: Counts, some: Words, others: Words) -> float:
     """The weight of the rows in both sets."""
     total = 0
     for w in range(len(weights)):

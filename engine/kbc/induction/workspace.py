@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc.induction.index import Index, Words, toggle_run
-from kbc.induction.rowsets import Flags
+from kbc.induction.index import Index, toggle_run
 from kbc.jit import lean
-from kbc.model.cases import Counts, Numbers
+from kbc.model.cases import Counts, Flags, Numbers, Words
 
 STEPS = 16
 """How many cuts on each side of the core are weighed at a time. They get finer as the range narrows."""

@@ -7,13 +7,12 @@ from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kbc.model.cases import Codes, Column
+from kbc.induction.rowsets import touched_codes
+from kbc.model.cases import Codes, Column, Flags
 from kbc.model.cells import Cell
 from kbc.model.rules import Conditions
 
-Flags: TypeAlias = NDArray[np.bool_]
 Atoms: TypeAlias = Mapping[int, Flags]
 """A box: for each column that it tests, the atoms that it admits."""
 
@@ -30,14 +29,12 @@ class Clause(NamedTuple):
 
 def admitted(column: Column, cell: Cell) -> Flags:
     """The atoms in a cell. An atom of numbers goes by its lowest."""
+    if not column.fact.numeric:
+        return touched_codes(column, cell)[: column.size]
     atoms = np.zeros(column.size, np.bool_)
-    if column.fact.numeric:
-        for interval in cell.intervals:
-            low, high = column.lows.searchsorted(interval)
-            atoms[low:high] = True
-    else:
-        listed = [value in cell.symbols for value in column.fact.values]
-        atoms[: column.real] = listed + [cell.other] * column.fact.open
+    for interval in cell.intervals:
+        low, high = column.lows.searchsorted(interval)
+        atoms[low:high] = True
     atoms[column.real :] = cell.missing
     return atoms
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kbc.induction.rowsets import Flags
-from kbc.model.cases import Counts
+from kbc.model.cases import Counts, Flags
 
 _CELLS = 4_000_000
 """The most sets times elements that are looked at."""

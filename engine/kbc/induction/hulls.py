@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kbc.induction.conditions import Cuts, interval_between, minimal, narrowed
 from kbc.induction.rowsets import Premise, RowSets, listed, values_of, without
-from kbc.model.atoms import bits
+from kbc.model.atoms import bits, parts_outside
 from kbc.model.cells import Cell, Interval
 
 _PIECES = 20_000
@@ -42,11 +42,8 @@ def escaping(box: Premise, premises: Sequence[Premise]) -> Premise | None:
         others = [premise for premise in others if overlap(part, premise) is not None]
         if not others:
             return part
-        outside = [[f for f, cell in premise.items() if part[f] - cell] for premise in others]
-        facts, premise = min(zip(outside, others, strict=True), key=lambda pair: len(pair[0]))
-        for fact in facts:
-            pending.append((part | {fact: part[fact] - premise[fact]}, others))
-            part = part | {fact: part[fact] & premise[fact]}
+        cuts = [sum(bool(part[fact] - cell) for fact, cell in premise.items()) for premise in others]
+        pending += ((piece, others) for piece in parts_outside(part, others[cuts.index(min(cuts))]))
     return pending[-1][0] if pending else None
 
 

@@ -1,4 +1,4 @@
-"""Between drafts and rules: names, ids, order and figures."""
+"""Between drafts and rules: names, order and figures."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kbc.induction.figures import backing
+from kbc.induction.ids import number_of
 from kbc.induction.rowsets import Draft, Premise
 from kbc.model.cases import Cases, Counts
 from kbc.model.knowledge import CaseTable
-from kbc.model.rules import Outcome, Rule, Table
+from kbc.model.rules import Outcome, Rule
 
 
 def rule_of(table: CaseTable, number: int, premise: Premise, outcome: Outcome) -> Rule:
@@ -23,36 +24,6 @@ def figured(table: CaseTable, number: int, draft: Draft, rows: Counts) -> Rule:
     support, lines = backing(table.cases, rows, draft.outcome)
     rule = rule_of(table, number, draft.premise, table.cases.outcomes[draft.outcome])
     return replace(rule, support=support, cases=lines)
-
-
-def next_number(previous: Table | None) -> int:
-    """The first number that no rule of a table has ever had."""
-    if not previous:
-        return 1
-    return max(
-        [previous.evidence.next_id if previous.evidence else 1, *(number_of(r) + 1 for r in previous.rules)]
-    )
-
-
-def numbered(
-    name: str, rules: Iterable[Rule], previous: Iterable[Rule], next_id: int
-) -> tuple[list[Rule], int]:
-    """Give ids to the `rules` that have none. One that was there before gets the id that it had."""
-
-    def meaning(rule: Rule) -> object:
-        return tuple(frozenset(box.items()) for box in rule.boxes), rule.outcome, rule.otherwise
-
-    known, named = {meaning(rule): number_of(rule) for rule in previous}, []
-    for rule in rules:
-        if not (number := number_of(rule) or (known and known.pop(meaning(rule), 0))):
-            number, next_id = next_id, next_id + 1
-        named.append(replace(rule, id=f"{name}.{number}"))
-    return named, next_id
-
-
-def number_of(rule: Rule) -> int:
-    digits = rule.id.rpartition(".")[2]
-    return int(digits) if digits.isdecimal() else 0
 
 
 def in_order(rules: Iterable[Rule], outcomes: Sequence[Outcome]) -> tuple[Rule, ...]:
