@@ -102,7 +102,7 @@ def through_cli(folder: Path, records: list[dict[str, object]], learns: bool) ->
 
 
 def through_python(folder: Path, records: list[dict[str, object]], learns: bool) -> list[tuple[str, object]]:
-    """CPU milliseconds of calls in one process. Those that only a long-lived process repeats are warm."""
+    """CPU milliseconds in one process: of a first call, or the median of calls that a program repeats."""
     new = pyarrow.csv.read_csv(folder / "new.csv")
     rules, inputs = kbc.compile(folder / "kb"), itertools.cycle(map(facts_of, records))
     found: list[tuple[str, object]] = []
@@ -113,13 +113,13 @@ def through_python(folder: Path, records: list[dict[str, object]], learns: bool)
     timed("open", partial(kbc.compile, folder / "kb"))
     timed("decide", lambda: rules.decide(next(inputs)).values, len(records) - 1, warm=True)
     timed("decide with no facts", lambda: rules.decide({}).needs)
-    timed("decide_many", partial(rules.decide_many, new), warm=True)
+    timed("decide_many", partial(rules.decide_many, new), 3, warm=True)
     timed("ask", lambda: rules.ask().question)
     timed("text", rules.text)
     timed("export to C", partial(rules.export, "c", folder / "rules.c"))
     if learns:
         table = pyarrow.csv.read_csv(folder / "kb" / "cases.csv")
-        timed("reducts", partial(kbc.reducts, table, limit=100))
+        timed("reducts", partial(kbc.reducts, table, limit=100), 3)
         book, arriving = kbc.Casebook(folder / "kb"), iter(records[10:])
         timed("Casebook.add", lambda: book.add(next(arriving)), 21, warm=True)
     return [*found, ("peak MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)]
@@ -139,7 +139,7 @@ def through_http(folder: Path, records: list[dict[str, object]]) -> Figures:
                     return 1e3 * (time.perf_counter() - start) / len(bodies)
 
                 inputs = list(map(facts_of, records))
-                timed("POST", "/decide", inputs[0])
+                timed("POST", "/batch", inputs[:1])
                 yield "/decide", (decide := timed("POST", "/decide", *inputs))
                 yield "times /health", decide / timed("GET", "/health", *[None] * len(inputs))
                 yield f"/batch of up to {RECORDS}", timed("POST", "/batch", inputs)

@@ -22,8 +22,6 @@ from kbc.runtime.splitting import Budget, Exhausted, uncovered
 
 PARTS = 2_000
 """The most differing parts that are gathered, before neighbours are joined."""
-_WIDE = 25
-"""A part counts once more for every so many facts that it restricts."""
 
 Ending: TypeAlias = tuple[Status, tuple[tuple[str, object], ...]]
 """A status, and the values that are handed out."""
@@ -123,7 +121,7 @@ def _compare(chain: Chain, old: RuleBase, new: RuleBase, outputs: Sequence[str])
                 )
                 if before != after:
                     groups[before, after].append(box)
-                    if (count := count + 1 + len(box) // _WIDE) >= PARTS:
+                    if (count := count + _weight(box, chain.space.axes)) >= PARTS:
                         raise Exhausted
         complete = True
     except Exhausted:
@@ -136,6 +134,12 @@ def _compare(chain: Chain, old: RuleBase, new: RuleBase, outputs: Sequence[str])
         for box in _joined(boxes, chain.space.axes)
     ]
     return changes, complete
+
+
+def _weight(box: Box, axes: Mapping[str, Axis]) -> int:
+    """A part that takes long to spell counts as several."""
+    symbols = sum(mask.bit_count() for name, mask in box.items() if not axes[name].fact.numeric)
+    return 1 + len(box) // 25 + symbols // 200
 
 
 def _ending(base: RuleBase, outputs: Sequence[str], result: Result) -> Ending:
