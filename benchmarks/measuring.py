@@ -53,15 +53,15 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 5, warm: bool = True)
     return statistics.median(times)
 
 
-def python(*arguments: object, **environment: str) -> Usage:
-    """What a Python process takes. It must exit with 0 or 1, and without a traceback.
+def python(*arguments: object, may_refuse: bool = False, **environment: str) -> Usage:
+    """What a Python process takes. It must exit with 0 or 1, or 2 if it `may_refuse`, and not crash.
 
     A small process starts it, since on Linux a child's peak memory is never below that of its parent.
     """
     command = [sys.executable, "-S", "-c", _METER, sys.executable, *map(str, arguments)]
     ended = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
     *figures, code = map(float, ended.stdout.split())
-    if code not in (0, 1) or "Traceback" in ended.stderr:
+    if not 0 <= code <= 1 + may_refuse or "Traceback" in ended.stderr:
         sys.exit(f"{' '.join(map(str, arguments))} ended with {code:.0f}:\n{ended.stderr}")
     return Usage(*figures, ended.stderr)
 

@@ -1,11 +1,7 @@
 """Lossless rules: how few they are beside LEM2 and the `fact = value` optimum, and how compiling scales."""
 
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -14,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from measuring import cpu_seconds, data_folder, print_table
+from measuring import cpu_seconds, data_folder, print_table, python
 
 import kbc
 
@@ -71,13 +67,10 @@ def compiled(shape: str, rows: int) -> list[object]:
         # A child starts with its parent's peak memory, so this process never holds the table.
         with ProcessPoolExecutor(1, get_context("spawn")) as writer:
             writer.submit(write, shape, rows, table := Path(folder, "cases.csv")).result()
-        command = [sys.executable, "-m", "kbc", "compile", str(table), "--out", folder]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        rules = "refused" if status else len(kbc.load(Path(folder, "rules.json")).base.tables[0].rules)
-    return [shape, rows, rules, usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss // 1024]
+        used = python("-m", "kbc", "compile", table, "--out", folder, may_refuse=True)
+        saved = Path(folder, "rules.json")
+        rules = len(kbc.load(saved).base.tables[0].rules) if saved.exists() else "refused"
+    return [shape, rows, rules, *used[:3]]
 
 
 def main() -> None:

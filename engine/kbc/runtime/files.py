@@ -83,10 +83,14 @@ def _read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
     """The batches, of which a second core reads the next while the caller works on one."""
     yield next(batches)
     context = copy_context()
+
+    def read() -> Batch | None:
+        return context.run(lambda: next(batches, None))
+
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(context.run, next, batches, None)
+        coming = reader.submit(read)
         while batch := coming.result():
-            coming = reader.submit(context.run, next, batches, None)
+            coming = reader.submit(read)
             yield batch
 
 
