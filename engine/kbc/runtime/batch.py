@@ -157,7 +157,7 @@ class Rows:
 
     def _ends(self, run: Run, columns: Mapping[str, Column], count: int) -> dict[str, Ends]:
         books = run.layout.books
-        jit.expect(look_up, 8 * count * len(columns))
+        jit.choose(look_up, 8 * count * len(columns))  # All kernels together, and before the first block.
         fills = {name: books[name].filler(column) for name, column in columns.items()}
         ends = {name: np.empty(count, np.int32) for name in run.catalogs}
         size = max(_BLOCK_CELLS // len(books), 4096)
