@@ -49,7 +49,7 @@ def synthetic(shape: str, rows: int) -> pa.Table:
     if shape == "a sum of 5 facts":
         decision = steps[:5].sum(axis=0) % 4
     noise = 0.01 if shape == "1% noise" else "random" in shape
-    labels = pa.array(f"d{i}" for i in range(100 if shape.startswith("100") else 4))
+    labels = pa.array(f"d{i}" for i in range(4))
     decision = np.where(generator.random(rows) < noise, generator.integers(len(labels), size=rows), decision)
     columns = (
         values.round(6) if shape == "a tree on numbers" else (pa.array("abcdefgh").take(s) for s in steps)
@@ -80,7 +80,7 @@ def main() -> None:
         for shape in ("a tree", "a sum of 5 facts", "a tree on numbers")
         for rows in (10**5, 10**6)
     ]
-    runs += [("1% noise", 10**5), ("random decisions", 10**5), ("100 random decisions", 10**6)]
+    runs += [(shape, rows) for shape in ("1% noise", "random decisions") for rows in (10**5, 10**6)]
     print_table(["decision", "rows", "rules", "CPU s", "wall s", "peak MB"], (compiled(*run) for run in runs))
 
 

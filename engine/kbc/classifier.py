@@ -179,8 +179,9 @@ def _numbered(base: RuleBase) -> Rules:
 def _shares(cases: Cases, rules: tuple[Rule, ...]) -> Numbers:
     """For each rule, the share of each class. Its own class leads, also where the cases tie."""
     takers = first_match(cases.codes, atoms_of(cases.columns, [rule.boxes[0] for rule in rules]))
-    votes = np.zeros((len(rules), len(cases.outcomes)))
-    np.add.at(votes, (takers, cases.decisions), cases.weights)
+    size = len(cases.outcomes)
+    cells = takers.astype(np.int64) * size + cases.decisions
+    votes = np.bincount(cells, cases.weights, len(rules) * size).astype(np.float64).reshape(-1, size)
     labels = {outcome: label for label, outcome in enumerate(cases.outcomes)}
     votes[np.arange(len(rules)), [labels[rule.outcome] for rule in rules]] = votes.max(axis=1) + 0.5
     votes += 0.5 * votes.sum(axis=0) / votes.sum()

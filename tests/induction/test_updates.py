@@ -9,8 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 import kbc
-from kbc import limits
+from kbc import jit, limits
+from kbc.compiler.learning import learn
 from kbc.compiler.pipeline import compile_path
+from kbc.model.knowledge import CaseTable
+from kbc.tables.cases import read_cases
 from tests.induction.promises import cases, check_lossless, lossless, pairs, reducts, texts, write_cases
 
 PAPER = {"size": "large", "hopper": "large", "stacker": "large", "speed": "fast", "series": "JL302"}
@@ -222,3 +225,18 @@ def test_an_interval_that_an_old_cut_parts_is_covered_whole(write):
     assert book.rules.decide({"x": 7}).values == {"d": "A"}
     book.add({"x": 2, "d": "B"})
     assert [book.rules.decide({"x": x}).status for x in (1.5, 2, 7)] == ["decided", "conflict", "decided"]
+
+
+def test_a_rule_that_still_holds_keeps_its_id_when_nearly_all_cases_are_replaced():
+    def noise(seed):
+        codes = np.random.default_rng(seed).integers(3, size=(9, 400))
+        codes[8] = np.where(codes[0] == 0, 3, codes[8])
+        return CaseTable("t", read_cases(pa.table({f"f{i}": column for i, column in enumerate(codes)})))
+
+    with jit.forced(True):
+        before = learn(noise(0)).table
+        after = learn(noise(1), before)
+    (steady,) = (rule for rule in before.rules if rule.outcome == (3,))
+    assert (steady.id, steady.boxes) in [(rule.id, rule.boxes) for rule in after.table.rules]
+    assert len({rule.id for rule in after.table.rules}) == len(after.table.rules)
+    assert len(after.update.changed) > after.update.kept

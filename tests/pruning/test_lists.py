@@ -3,6 +3,8 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -196,3 +198,13 @@ def test_a_handful_of_clean_cases_keeps_its_rules(example):
 def test_a_lone_else_is_remarked_on(cli, write):
     run = cli("compile", write("colour,grade\nred,A\nred,B\nblue,A\nblue,B\n", "t.csv"), "--prune")
     assert "bear out no rule" in run.err
+
+
+def test_the_reducts_beside_a_list_get_a_short_search():
+    codes = np.random.default_rng(0).integers(3, size=(25, 150))
+    frame = pa.table({f"f{i}": column for i, column in enumerate(codes)})
+    with jit.forced(True):
+        beside, whole = kbc.compile(frame, prune=True).base.tables[0].evidence, kbc.reducts(frame)
+    assert whole.complete and beside.core == whole.core
+    assert beside.reducts != whole.reducts[: len(beside.reducts)]
+    assert set(beside.reducts) < set(whole.reducts)

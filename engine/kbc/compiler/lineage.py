@@ -150,14 +150,8 @@ def update_between(
     changes = changes_between(before.rules, after.rules) if comparable else []
     known = _in_order(earlier.cases, before.inputs, after.inputs) if comparable and _kept(cases) else ()
     if changes and not recompiled:
-        causes = causes or [
-            *(Cause(cases[row]) for row in misdecided),
-            *_differences(
-                known,
-                cases,
-                with_added=before.hit != "agree" or any(column.holds_boxes for column in cases.columns),
-            ),
-        ]
+        with_added = before.hit != "agree" or any(column.holds_boxes for column in cases.columns)
+        causes = causes or [*(Cause(cases[r]) for r in misdecided), *_differences(known, cases, with_added)]
         changes = attributed(changes, causes, after.inputs)
     kept = len(after.rules) - sum(bool(change.after) for change in changes) if comparable else 0
     return Update(

@@ -31,6 +31,7 @@ _FEW = 16
 _NEIGHBOURS = 12
 """How many of the rules nearest to an uncovered row may be widened or merged to take it in."""
 _RIVALS = 3
+"""How many dropped rules are weighed as the one that a new rule takes over from."""
 
 
 class Edit(NamedTuple):

@@ -70,11 +70,11 @@ def improved(grower: Grower, covers: Covers) -> Covers:
         else WORK / (rule_work + _SWAP_WORK + grower.size // len(covers))
     )
     grower.expect(int(swaps * rule_work))
-    better, last = dict(covers), grower.calls + swaps
+    better, last, share = dict(covers), grower.calls + swaps, swaps / count
     with progress.task("Looking for fewer rules", count) as advance:
         for outcome, rules in sorted(covers.items(), key=lambda cover: len(cover[1])):
             search = Search(grower, outcome, rules)
-            spend(search, min((last - grower.calls) / count, _SWAPS))  # With what others have left over.
+            spend(search, min(max(share, (last - grower.calls) / count), _SWAPS))  # With what others left.
             count -= len(rules)
             better[outcome] = list(search.rules.values())
             advance(len(rules))

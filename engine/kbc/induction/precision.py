@@ -127,7 +127,7 @@ def _for_points(
             if verdicts[seed] == nobody:
                 new.append(admit(around(seed)))
                 if not len(new) % _LAP:  # Later rules gain no more than these did.
-                    before, left = left, np.count_nonzero(verdicts[seeds] == nobody)
+                    before, left = left, int(np.count_nonzero(verdicts[seeds] == nobody))
                     require_few(len(new) + _LAP * left / (before - left), len(winners))
             advance(1)
     misses = 0

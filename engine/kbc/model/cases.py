@@ -46,6 +46,7 @@ class Column:
     def of_numbers(fact: Fact, numbers: Numbers) -> tuple[Column, Codes]:
         """The column of a numeric fact, and the code of each number. All are in range; NaN is `missing`."""
         blank = np.isnan(numbers)
+        codes: NDArray[np.integer]
         if fact.levels:
             parts = [fact.between([level]).intervals[0] for level in fact.levels.values()]
             lows, highs = np.array(parts, dtype=np.float64).T

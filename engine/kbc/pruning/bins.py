@@ -102,7 +102,7 @@ def bin_cases(cases: Cases, facts: Sequence[int], boxes: Sequence[Atoms] = ()) -
     bins = np.empty((len(facts), len(rows)), np.uint32)
     toggles = np.zeros((starts[-1] + 1, len(weights)), np.uint64)
     for f, binning, start, out in zip(facts, binnings, starts.tolist(), bins, strict=False):
-        out[:] = local = binning.lookup[cases.codes[f][rows]]
+        out[:] = local = binning.lookup.take(cases.codes[f].take(rows))
         out += start
         toggles[start + 1 : start + binning.size + 1] = _rows_by_code(local, binning.size) & everything
     labels = cases.decisions[rows]

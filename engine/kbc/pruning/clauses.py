@@ -56,5 +56,5 @@ def first_match(codes: Codes, boxes: Sequence[Atoms]) -> Codes:
     """For each row, the index of the first box that holds it. The last box holds all."""
     first = np.full(codes.shape[1], len(boxes) - 1, np.int32)
     for index in reversed(range(len(boxes) - 1)):
-        first[cover(codes, boxes[index])] = index
+        np.putmask(first, cover(codes, boxes[index]), index)
     return first

@@ -66,6 +66,5 @@ def _plateau(gains: Numbers, play: float) -> tuple[int, int]:
     peak = int(gains.argmax())
     (dips,) = (gains < gains[peak] - play).nonzero()
     after = int(dips.searchsorted(peak))
-    return int(dips[after - 1]) + 1 if after else 0, int(dips[after]) - 1 if after < len(dips) else len(
-        gains
-    ) - 1
+    end = int(dips[after]) if after < len(dips) else len(gains)
+    return int(dips[after - 1]) + 1 if after else 0, end - 1

@@ -108,8 +108,8 @@ def distinct_texts(array: pa.Array) -> tuple[list[str], Codes]:
     texts = listed.to_pylist()
     if listed.null_count or not is_text(listed.type):
         texts = list(map(cell_text, texts))
-    codes = to_numpy(array.indices.cast(pa.int32()), np.int32, len(texts))
-    return texts + [""] * bool(array.indices.null_count), codes
+    indices = array.indices if array.type.index_type == pa.int32() else array.indices.cast(pa.int32())
+    return texts + [""] * bool(indices.null_count), to_numpy(indices, np.int32, len(texts))
 
 
 def distinct_numbers(numbers: Numbers) -> tuple[Numbers, Codes]:
