@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbc import origins, progress
-from kbc.compiler.pipeline import AS_FOUND, compile_path, earlier_rules, is_compiled, sources_of
+from kbc.compiler.pipeline import compile_path, earlier_rules, is_compiled, sources_of
 from kbc.language.loading import read_knowledge, refuse_reading
-from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
+from kbc.model.knowledge import AS_FOUND, CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
 from kbc.tables.formats import is_lone_table

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from kbc import origins, progress
 from kbc.language.loading import read_knowledge, refuse_reading
 from kbc.model.facts import Fact
-from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
+from kbc.model.knowledge import AS_FOUND, CaseTable, KnowledgeBase, Reading
 from kbc.model.rules import RuleBase, Table
 from kbc.model.spelling import Language
 from kbc.origins import RULES_JSON
@@ -20,8 +20,6 @@ from kbc_grammar.diagnostics import KbcError, Span
 
 if TYPE_CHECKING:
     from kbc.compiler.updates import Update
-
-AS_FOUND = Reading()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from kbc import atomic, origins, progress
 from kbc.compiler.pipeline import (
-    AS_FOUND,
     Compilation,
     compile_knowledge,
     compile_path,
@@ -22,7 +21,7 @@ from kbc.editing.admission import Admission
 from kbc.editing.appending import open_case_file
 from kbc.editing.locks import locked
 from kbc.language.loading import read_knowledge
-from kbc.model.knowledge import CaseTable, Reading
+from kbc.model.knowledge import AS_FOUND, CaseTable, Reading
 from kbc.model.values import fold
 from kbc.store.compiled import Compiled
 from kbc_grammar.diagnostics import KbcError, Span

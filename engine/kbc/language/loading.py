@@ -10,11 +10,10 @@ from pathlib import Path
 
 from kbc import limits, origins
 from kbc.model.facts import Fact
-from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
+from kbc.model.knowledge import AS_FOUND, CaseTable, KnowledgeBase, Reading
 from kbc.tables.formats import is_lone_table
 from kbc_grammar.diagnostics import KbcError, Span
 
-AS_FOUND = Reading()
 _RULE = re.compile(r"^\W?(IF .* THEN |如果.*则)", re.IGNORECASE | re.MULTILINE)
 
 

@@ -31,6 +31,9 @@ class Reading:
     encoding: str | None = None
 
 
+AS_FOUND = Reading()
+
+
 @dataclass(frozen=True)
 class CaseTable:
     """A table whose rules are to be induced from cases."""

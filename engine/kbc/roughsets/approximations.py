@@ -10,9 +10,8 @@ from itertools import chain, pairwise
 import numpy as np
 
 from kbc import progress
-from kbc.model.cases import Codes, Counts, Numbers
+from kbc.model.cases import Codes, Counts, Flags, Numbers
 from kbc.model.rules import Outcome
-from kbc.roughsets.bitsets import Flags
 from kbc.roughsets.boxes import undisputed_rows
 from kbc.roughsets.classes import Classes, classes_of, row_keys, runs
 from kbc_grammar.diagnostics import KbcError

@@ -9,11 +9,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc.model.cases import Counts
+from kbc.model.cases import Counts, Flags
 
 T = TypeVar("T")
 Sets: TypeAlias = NDArray[np.uint64]
-Flags: TypeAlias = NDArray[np.bool_]
 
 AT_ONCE = 1 << 16
 """Pairs of sets to compare in one array operation: enough to pay for the call, and still in the cache."""

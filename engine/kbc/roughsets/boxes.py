@@ -13,8 +13,7 @@ import numpy as np
 
 from kbc import limits
 from kbc.model.atoms import bits
-from kbc.model.cases import Cases, Codes, Column, Counts
-from kbc.roughsets.bitsets import Flags
+from kbc.model.cases import Cases, Codes, Column, Counts, Flags
 from kbc_grammar.diagnostics import Span
 
 Box: TypeAlias = tuple[int, ...]

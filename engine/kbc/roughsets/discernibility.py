@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kbc import limits
-from kbc.model.cases import Codes, Column, Counts
+from kbc.model.cases import Codes, Column, Counts, Flags
 from kbc.roughsets import bitsets
-from kbc.roughsets.bitsets import Flags, Sets
+from kbc.roughsets.bitsets import Sets
 
 _MASK_BITS = 1 << 30
 _FILTERS = 32

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbc.model.cases import Counts
+from kbc.model.cases import Counts, Flags
 from kbc.model.evidence import FINDINGS_KEPT
 from kbc.roughsets import bitsets
 from kbc.roughsets.approximations import beta_decisions, reaches
@@ -240,7 +240,7 @@ class LiveReducts:
         return listing_cut_short(core, reducts)
 
 
-def _met(reducts: Sets, clauses: Sets, facts: int, times: int) -> bitsets.Flags:
+def _met(reducts: Sets, clauses: Sets, facts: int, times: int) -> Flags:
     """For each reduct, whether a clause holds just `times` of its facts."""
     found = np.zeros(len(reducts), dtype=np.bool_)
     lengths, absent = bitsets.sizes(reducts), facts - bitsets.sizes(clauses)

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kbc import jit
-from kbc.model.cases import Codes, Counts
-from kbc.roughsets.bitsets import Flags
+from kbc.model.cases import Codes, Counts, Flags
 
 F = TypeVar("F", bound=Callable[..., Any])
 Indices = NDArray[np.uint32]

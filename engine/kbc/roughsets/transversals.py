@@ -14,9 +14,9 @@ import numpy as np
 
 from kbc import jit
 from kbc.jit import lowest_bit, popcount
-from kbc.model.cases import Counts, Numbers
+from kbc.model.cases import Counts, Flags, Numbers
 from kbc.roughsets import bitsets
-from kbc.roughsets.bitsets import Flags, Sets
+from kbc.roughsets.bitsets import Sets
 from kbc.roughsets.discernibility import Clauses
 from kbc.roughsets.partitions import Levels, Partitions, close_pair, descend
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbc import progress
-from kbc.model.knowledge import Reading
+from kbc.model.knowledge import AS_FOUND, Reading
 from kbc.model.rules import RuleBase, Status
 from kbc.model.sources import Source
 from kbc.runtime.answers import Answer
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 REJECT = "reject"
 """The pocket of a note that the rules do not decide, unless they name one under `undecided:`."""
-_AS_FOUND = Reading()
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def sort_files(
     decider: Decider,
     start: Path,
     readings: Path | None = None,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
     own: Collection[Path] = (),
 ) -> Sorted:
     """Sort every file below `start` but the readings and `own`. One that cannot be read is rejected."""

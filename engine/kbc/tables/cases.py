@@ -12,7 +12,7 @@ import numpy as np
 from kbc import limits, progress, spread
 from kbc.model.cases import Cases, Codes, Counts, code_outcomes
 from kbc.model.facts import Fact
-from kbc.model.knowledge import Reading
+from kbc.model.knowledge import AS_FOUND, Reading
 from kbc.model.rules import Outcome
 from kbc.model.values import Value, fold, tidy_number
 from kbc.tables import plausibility
@@ -27,13 +27,12 @@ from kbc.tables.sheets import RawColumn, gather, take_rows
 from kbc_grammar.diagnostics import KbcError, Problems, Span, counted, did_you_mean, listed
 
 _NONE: Mapping[str, Fact] = MappingProxyType({})
-_AS_FOUND = Reading()
 _HEAVIEST = 1 << 40
 
 
 def read_cases(
     source: object,
-    reading: Reading = _AS_FOUND,
+    reading: Reading = AS_FOUND,
     declared: Mapping[str, Fact] = _NONE,
     described: Mapping[str, Fact] = _NONE,
 ) -> Cases:
