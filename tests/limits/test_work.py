@@ -58,3 +58,12 @@ def test_the_export_of_a_long_chain_knows_that_it_always_decides(write):
     )
     rules = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables))
     assert not any(stage.fallible for stage in lower(rules.base).stages)
+
+
+def test_a_clean_table_is_not_refused_for_rules_that_were_grown_badly(monkeypatch):
+    """Each leaf of a checkerboard is one rule, but no single cut shows where it is."""
+    numbers = np.random.default_rng(0).random((12, 30_000))
+    decisions = np.array(["p", "q"])[(numbers[:2] * 4).astype(int).sum(axis=0) % 2]
+    table = pa.table({f"x{place}": column for place, column in enumerate(numbers)} | {"d": decisions})
+    monkeypatch.setattr("kbc.limits.RULE_ROWS", 150 * len(table))
+    assert len(kbc.compile(table).base.tables[0].rules) <= 20

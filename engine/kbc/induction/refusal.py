@@ -20,14 +20,17 @@ def refuse_hopeless(grower: Grower) -> None:
     """
     if grower.size <= (most := most_rules(grower.size)):
         return
-    rows, estimates = grower.sets.rows, []
-    for row in scattered(np.linspace(0, grower.size - 1, _PROBES).astype(np.int64)).tolist():
+    rows, best = grower.sets.rows, np.ones(grower.size)
+    probes = scattered(np.linspace(0, grower.size - 1, _PROBES).astype(np.int64))
+    for done, row in enumerate(probes.tolist(), 1):
         goal = grower.goal(rows.decision_sets[rows.decisions[row]][0])
-        rule = grower.grow(goal._replace(wanted=goal.holding), np.array([row]))
-        estimates.append(1.5 * grower.size / (len(rule.rows) if rule else 1))
-        if len(estimates) >= _PROBES // 15 and np.mean(estimates) < most / 20:
+        # Growing may miss a row's large rule, which is then likely to be found from another of its rows.
+        if rule := grower.grow(goal._replace(wanted=goal.holding), np.array([row])):
+            best[rule.rows] = np.maximum(best[rule.rows], len(rule.rows))
+        estimates = 1.5 * grower.size / best[probes[:done]]
+        if done >= _PROBES // 15 and estimates.mean() < most / 20:
             return
-    require_few(float(np.mean(sorted(estimates)[:-1])), grower.size)  # One odd row must not decide.
+    require_few(float(np.sort(estimates)[:-1].mean()), grower.size)  # One odd row must not decide.
 
 
 def most_rules(rows: int) -> int:
