@@ -14,7 +14,10 @@ _CELLS = 4_000_000
 _EXACT_SETS, _EXACT_ENTRIES = 100, 1_500
 """Past either size a program can take seconds before its first branch, where no limit on nodes stops it."""
 _ROUNDED_ENTRIES = 12_000
+_PIVOTS = 6_000
+"""What relaxing and rounding may take. A program for noise takes ten times as many, and gains little."""
 _OPTIONS = {
+    "simplex_iteration_limit": _PIVOTS,
     "output_flag": False,
     "mip_max_nodes": 200,
     "mip_rel_gap": 0.0,
@@ -26,7 +29,7 @@ _OPTIONS = {
 def least_cover(sets: Sequence[Counts], costs: Sequence[int], elements: Counts) -> list[int] | None:
     """The fewest `sets` that cover `elements`, and of equals the cheapest. `elements` are in order.
 
-    A small program is solved, a larger one is relaxed and rounded, and for the largest the answer is None.
+    A small program is solved, a larger one is relaxed and rounded, and for the hardest the answer is None.
     """
     if len(sets) * len(elements) > _CELLS:
         return None
@@ -38,12 +41,15 @@ def least_cover(sets: Sequence[Counts], costs: Sequence[int], elements: Counts) 
     if (entries := np.count_nonzero(patterns)) > _ROUNDED_ENTRIES:
         return None
     solver = _relaxation(patterns, costs)
-    if len(sets) <= _EXACT_SETS and entries <= _EXACT_ENTRIES:
+    pivots = 0
+    if exact := len(sets) <= _EXACT_SETS and entries <= _EXACT_ENTRIES:
         solver.changeColsIntegrality(
             len(sets), np.arange(len(sets), dtype=np.int32), np.ones(len(sets), np.uint8)
         )
     for _ in sets:
         solver.run()
+        if not exact and (pivots := pivots + solver.getInfo().simplex_iteration_count) >= _PIVOTS:
+            return None
         shares = np.array(solver.getSolution().col_value).round(6)
         if not (undecided := shares * (shares < 1)).any():
             break
