@@ -122,7 +122,7 @@ class Rules:
         """
         from kbc.exports import formats
 
-        stem = {"stem": Path(out).stem} if out else {}
+        stem: dict[str, Any] = {"stem": Path(out).stem} if out else {}
         files = formats.export(self.base, to, formats.Options(**(stem | options)))
         if out:
             formats.write(files, Path(out), self.files)
