@@ -27,8 +27,10 @@ from tests.exports.engines import (
     query_of,
 )
 from tests.exports.samples import (
+    AGREED_PLACES,
     BLANK_CASES,
     BLANK_INPUTS,
+    DOUBTFUL_PLACES,
     HOSTILE,
     KINDS,
     PLACES,
@@ -165,10 +167,25 @@ def test_a_listed_symbol_in_another_spelling_is_not_taken_for_another_value(engi
     assert_spellings_never_fail_open(kbc.compile(write(PLACES)).base, engine)
 
 
-def test_c_declines_a_symbol_that_only_resembles_a_listed_one(write):
-    texts = ["Istanbul", "istanbul\n", "New  York", " ", "Missing", "istanbul2", "Özil"]
-    answers = on_c(kbc.compile(write(PLACES)).base, [{"place": text} for text in texts])
-    assert [status for status, _ in answers] == ["invalid"] * 5 + ["decided"] * 2
+def test_c_declines_what_may_be_another_spelling_of_a_listed_symbol(write):
+    text = PLACES.replace("open: true", "open: true\n        words: {alps: Österreich}")
+    others = ["istanbul2", "21", "020", "Zürich", "北京", "서울"]
+    texts = [
+        *others,
+        *AGREED_PLACES,
+        *DOUBTFUL_PLACES,
+        "Istanbul",
+        " ",
+        "Missing",
+        "mißing",
+        "Alps",
+        "20.0\n",
+    ]
+    base = kbc.compile(write(text)).base
+    answers = on_c(base, [{"place": text} for text in texts])
+    assert answers[: len(others)] == [("decided", {"risk": "low"})] * len(others)
+    for text, (status, values) in zip(texts, answers, strict=True):
+        assert status == "invalid" or values == Decider(base).decide({"place": text}).values, text
 
 
 def test_python_reads_a_number_with_its_unit(write):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from importlib.resources import files
 
 import jinja2
 
+from kbc.exports.folding import capitals_of, doubtful
 from kbc.exports.formats import MARK, Options
 from kbc.exports.lowering import Program, Row, comparisons, lower, range_of
 from kbc.exports.names import Namespace, ascii_word, remark
 from kbc.model.cells import Cell
-from kbc.model.facts import Fact
+from kbc.model.facts import Fact, loose_key
 from kbc.model.rules import RuleBase
 from kbc.model.spelling import spell_domain
-from kbc.model.values import Value
+from kbc.model.values import NO_VALUE, Value
 from kbc_grammar.diagnostics import KbcError
 
 _RESERVED = """
@@ -94,6 +96,19 @@ class _Spelling:
             }
             for name, fact in base.facts.items()
         }
+
+    def keys(self, fact: Fact) -> list[str]:
+        """The folded spellings of a fact's symbols and words, but for those that lower case alone gives."""
+        lowered = {value.lower() for value in fact.values if value.isascii()}
+        return sorted({loose_key(name) for name in (*fact.values, *fact.words)} - lowered)
+
+    @cached_property
+    def doubtful(self) -> list[tuple[int, int]]:
+        """Ranges of the characters with which kbc may read a symbol of an open fact where C sees none."""
+        facts = [fact for fact in self._base.facts.values() if fact.open]
+        keys = [loose_key(name) for fact in facts for name in (*fact.values, *fact.words)]
+        capitals = "".join(map(capitals_of, set("".join(keys)))) + "ß" * any("ss" in key for key in keys)
+        return doubtful([*keys, *NO_VALUE], capitals) if facts else []
 
     def value(self, name: str, value: Value) -> str:
         if isinstance(value, str):

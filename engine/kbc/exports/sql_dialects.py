@@ -10,9 +10,9 @@ from itertools import groupby
 
 from sqlglot import exp
 
+from kbc.exports.folding import capitals_of, doubtful
 from kbc.exports.lowering import Input, range_of
 from kbc.exports.names import Namespace
-from kbc.exports.sql_folding import capitals_of, doubtful
 from kbc.model.facts import Fact
 from kbc.model.values import NO_VALUE, NUMBER, Value, plain_number, tidy_number
 from kbc_grammar.diagnostics import KbcError

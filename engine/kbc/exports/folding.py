@@ -1,6 +1,6 @@
-"""What SQL must know of `fold` to tell another spelling of a listed symbol from a symbol that is not listed.
+"""What an export must know of `fold` to tell another spelling of a listed symbol from an unlisted symbol.
 
-SQL can lower ASCII letters, trim spaces and match a pattern. It cannot normalize Unicode.
+SQL and C can lower ASCII letters and pass over spaces. They cannot normalize Unicode.
 """
 
 from __future__ import annotations
@@ -43,12 +43,12 @@ def capitals_of(letter: str) -> str:
     return "" if letter.isascii() else _folding().capitals.get(letter, "")
 
 
-def doubtful(keys: Iterable[str]) -> list[tuple[int, int]]:
-    """Ranges of the characters with which a text may fold to one of `keys` in a way that SQL cannot follow.
+def doubtful(keys: Iterable[str], also: Iterable[str] = ()) -> list[tuple[int, int]]:
+    """Ranges of the characters with which a text may fold to one of `keys` by more than a change of case.
 
-    They are full-width and other compatibility forms, spaces but the plain one, and separate accents.
+    They are full-width and other compatibility forms, spaces but the plain one, separate accents, and `also`.
     """
-    letters, codes = {" "}, set[int]()
+    letters, codes = {" "}, set(map(ord, also))
     for key in keys:
         parts = unicodedata.normalize("NFD", key)
         letters.update(parts, "0123456789+-.e" if NUMBER.fullmatch(key) else "")
