@@ -7,6 +7,7 @@ from itertools import combinations, product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import kbc
 from kbc import Rules
 from kbc.model.cells import Cell
 from kbc.model.rules import Assertion, RuleBase
@@ -168,3 +169,11 @@ def test_why_not_changes_as_few_facts_as_any_input_does(base, seed):
                 for name, v in (start | dict(zip(cells, values, strict=True))).items()
             }
             assert all(gives(point) for point, _ in points_with_outputs(base, moved))
+
+
+def test_a_sound_chain_is_not_walked_again_for_each_of_its_tables(write, monkeypatch):
+    rules = "IF g{0} = a AND x{0} > 5 THEN g{1} = b\\nIF g{0} = b THEN g{1} = c\\nELSE g{1} = a"
+    tables = "".join(f'  t{at}: {{rules: "{rules.format(at, at + 1)}"}}\n' for at in range(40))
+    chain = kbc.compile(write("facts:\n  g0: {values: 'a, b, c'}\ntables:\n" + tables))
+    monkeypatch.setattr("kbc.analysis.reach.run", None)
+    assert not chain.check().findings

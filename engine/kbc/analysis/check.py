@@ -7,8 +7,10 @@ from kbc.analysis.assertions import prove
 from kbc.analysis.conflicts import conflicts
 from kbc.analysis.findings import WORK, Finding, Report, Severity, gathered
 from kbc.analysis.gaps import gaps
+from kbc.analysis.reach import trials
 from kbc.analysis.rows import idle_rows, mergeable_rows
 from kbc.analysis.usage import unreachable, unused_facts
+from kbc.model.atoms import Box
 from kbc.model.rules import Table
 from kbc.runtime.completions import Chain
 from kbc.runtime.decider import Decider
@@ -26,8 +28,9 @@ def check(decider: Decider) -> Report:
     """Everything that can be found without running an input, the worst first."""
     base, findings, proven = decider.base, [], []
     with progress.task("Checking", len(base.tables) + len(base.assertions)) as advance:
+        tried = trials(decider.chain)
         for table in base.tables:
-            findings += _check_table(decider.chain, table)
+            findings += _check_table(decider.chain, table, tried)
             advance(1)
         for assertion in base.assertions:
             finding = prove(decider, assertion, Budget(4 * WORK))
@@ -38,14 +41,16 @@ def check(decider: Decider) -> Report:
     return Report(tuple(sorted(findings, key=lambda finding: _ORDER[finding.severity])), tuple(proven))
 
 
-def _check_table(chain: Chain, table: Table) -> list[Finding]:
+def _check_table(chain: Chain, table: Table, tried: list[Box]) -> list[Finding]:
     matcher = chain.matchers[table.name]
     doubt: Severity = "note" if table.evidence else "warning"
     most, work = (NOTED, WORK // 10) if table.evidence else (LISTED, WORK)
     found = _contradictions(table)
     found += gathered(conflicts(chain, matcher, Budget(work)), table, "conflicts", doubt, most)
     found += gathered(gaps(chain, matcher, Budget(work)), table, "gaps", doubt, most)
-    found += gathered(unreachable(chain, matcher, Budget(work)), table, "unreachable rows", "note", most)
+    found += gathered(
+        unreachable(chain, matcher, tried, Budget(work)), table, "unreachable rows", "note", most
+    )
     if not table.evidence:
         budget = Budget(work + 200 * len(table.rules))
         idle = gathered(idle_rows(chain, matcher, budget), table, "needless rows", "note", len(table.rules))

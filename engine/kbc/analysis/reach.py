@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Collection, Container, Iterable, Iterator
 
 from kbc.analysis.findings import Input
@@ -11,6 +12,24 @@ from kbc.model.spelling import spell_conditions
 from kbc.runtime.completions import Chain, Plan, Step, run
 from kbc.runtime.matching import Matcher
 from kbc.runtime.splitting import Budget
+
+_TRIALS = 64
+
+
+def trials(chain: Chain) -> list[Box]:
+    """Some complete inputs, with the outputs that they give. What these show to occur needs no search.
+
+    A search walks the whole chain before its table, where one trial serves all tables.
+    """
+    base, dice, found = chain.base, random.Random(0), []
+    sizes = {name: axis.whole.bit_length() for name, axis in chain.space.axes.items()}
+    for _ in range(_TRIALS if len(base.finals) < len(base.producers) else 0):
+        point = {name: 1 << dice.randrange(size) for name, size in sizes.items() if size}
+        plan = Plan(chain, {name: mask for name, mask in point.items() if name not in base.producers})
+        for matcher in chain.matchers.values():
+            plan.take(matcher)
+        found.append(plan.bounds)
+    return found
 
 
 def upstream(base: RuleBase, facts: Iterable[str]) -> list[Table]:

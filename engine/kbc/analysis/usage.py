@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from kbc.analysis.findings import Finding, Severity
 from kbc.analysis.reach import describe, realize, situations, upstream
+from kbc.model.atoms import Box
 from kbc.model.rules import RuleBase
 from kbc.model.spelling import spell_cell
 from kbc.runtime.completions import Chain
@@ -25,12 +26,17 @@ def unused_facts(base: RuleBase) -> Iterator[Finding]:
         yield Finding("unused", "warning", place[0], f"no rule tests {name}", span=place[1], hint=hint)
 
 
-def unreachable(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Finding]:
+def unreachable(chain: Chain, matcher: Matcher, tried: Sequence[Box], budget: Budget) -> Iterator[Finding]:
     """The values that a table's upstream never produces, and the rows that therefore never apply."""
     table, base, axes = matcher.table, chain.base, chain.space.axes
     derived = [name for name in matcher.lookups if name in base.producers]
     linked = {name for source in upstream(base, derived) for name in (*source.inputs, *source.outputs)}
-    occurs = cache(lambda asked: realize(chain, dict(asked), budget) is not None)
+
+    @cache
+    def occurs(asked: tuple[tuple[str, int], ...]) -> bool:
+        shown = any(not any(point[name] & ~mask for name, mask in asked) for point in tried)
+        return shown or realize(chain, dict(asked), budget) is not None
+
     live = {
         matcher.rule_of[bit]
         for bit, box in enumerate(matcher.boxes)
@@ -40,8 +46,7 @@ def unreachable(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Find
     severity: Severity = "note" if table.evidence else "warning"
     for name in derived:
         axis, source = axes[name], base.producers[name]
-        masks = (way[name] for way in situations(chain, {}, [name], budget))
-        never = axis.real & ~sum({mask for mask in masks if mask <= axis.whole})
+        never = _never_given(chain, name, tried, budget)
         tested = {
             place: matcher.boxes[bit][name] for place, bit in dead.items() if name in matcher.boxes[bit]
         }
@@ -63,3 +68,15 @@ def unreachable(chain: Chain, matcher: Matcher, budget: Budget) -> Iterator[Find
             f"{table.rules[place].id} never applies: the tables before it never give these facts together"
         )
         yield Finding("unreachable", severity, table.name, message, rules=[table.rules[place]])
+
+
+def _never_given(chain: Chain, name: str, tried: Sequence[Box], budget: Budget) -> int:
+    """The atoms that an output has for no input."""
+    axis = chain.space.axes[name]
+    never = axis.real
+    for ways in (tried, situations(chain, {}, [name], budget)):
+        for way in ways:
+            never &= ~way[name] if way[name] <= axis.whole else -1
+            if not never:
+                return 0
+    return never
