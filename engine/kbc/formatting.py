@@ -13,6 +13,7 @@ from kbc import atomic, origins
 from kbc.editing.locks import locked
 from kbc.language.bodies import holds_grid, named_file, written_text
 from kbc.language.outline import read_outline
+from kbc_grammar import grids
 from kbc_grammar.diagnostics import KbcError, Problems, Span, width
 from kbc_grammar.grids import is_ruler, split_row
 from kbc_grammar.text import Text
@@ -63,6 +64,7 @@ def rewrite(path: Path) -> list[Alignment]:
 def _aligned(grid: Text) -> Iterator[tuple[Span, str]]:
     """The place and the new text of each row that has a line to itself."""
     lines = [line for line in grid.lines() if line.span.source.strip() == line.value]
+    grids.rows(grid)  # Outer pipes must not settle in silence what compiling would ask about.
     rows = {line: _cells(line) for line in lines if "|" in line.value and not is_ruler(line.value)}
     if not rows:
         return

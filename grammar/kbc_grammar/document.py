@@ -56,9 +56,11 @@ def read_document(source: str, file: str, problems: Problems) -> Node:
         span = reader.place(error.problem_mark)
         opened = error.context_mark and error.context_mark.line + 1
         related = f" ({error.context} that starts on line {opened})" if opened and opened != span.line else ""
-        hint = (
-            "indent with spaces, not tabs" if "\t" in span.source else f"check the indentation; {_QUOTE_IT}"
-        )
+        hint = f"check the indentation; {_QUOTE_IT}"
+        if "\t" in span.source:
+            hint = "indent with spaces, not tabs"
+        elif span.source.lstrip().startswith("|"):
+            hint = "write `cases: |` or `rules: |`, and indent each row and each comment under it alike"
         raise KbcError(f"this is not valid YAML: {error.problem}{related}", span, hint) from None
     except yaml.reader.ReaderError as error:
         line = source.encode()[: error.position].count(b"\n") + 1

@@ -2,6 +2,7 @@
 
 import re
 
+from kbc_grammar.diagnostics import KbcError
 from kbc_grammar.text import Text
 
 _CELL = re.compile(r'(?:(?<![^\s,(|=<>])"(?:[^"\\]|\\.)*+"|[^|])*+')
@@ -35,5 +36,18 @@ def is_ruler(line: str) -> bool:
 
 def rows(grid: Text) -> list[list[Text]]:
     """The rows of a grid, the heading first. Comments, rulers and empty rows are left out."""
-    found = (split_row(line)[0] for line in grid.lines() if not is_ruler(line.value))
-    return [cells for cells in found if any(cell.value for cell in cells)]
+    found = ((line, split_row(line)[0]) for line in grid.lines() if not is_ruler(line.value))
+    filled = [(line, cells) for line, cells in found if any(cell.value for cell in cells)]
+    for line, cells in filled[:1]:
+        if not line.value.startswith("|"):
+            _refuse_hidden_rows(grid, line, len(cells))
+    return [cells for _, cells in filled]
+
+
+def _refuse_hidden_rows(grid: Text, first: Text, columns: int) -> None:
+    """With no pipe before it, a heading `# | age` or a row `#4 | red` would pass for a comment."""
+    for line in grid.lines(comments=True):
+        doubtful = line.value.startswith("#") and (line.offset < first.offset or line.value[1:2].strip("# "))
+        if doubtful and len(split_row(line)[0]) == columns > 1:
+            hint = "put a pipe before each row of this grid; a line that starts with # is then a comment"
+            raise KbcError("this may be a row or a comment", line.span, hint)

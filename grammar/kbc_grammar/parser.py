@@ -54,7 +54,7 @@ _HABITS = (
     (r"=>|=<", "write >= or <="),
     (r"\bin\s*[(\[][^.]*,", f"write a set in braces, as in {{red, green}}; {_INTERVAL}"),
     (r"\d,\d", PLAIN_NUMBERS),
-    (r"\d\s*<=?\s*[^\W\d]\w*\s*<|^[<>][^<>,]*[<>]|^[^\s\[\](]+\s*\.\.", _INTERVAL),
+    (r"\d\s*<=?\s*[^\W\d]\w*\s*<|^[<>][^<>,]*[<>]|^[^\s\[\](]+\s*\.\.|\d\.{3}", _INTERVAL),
     (r"=\s*\S+(\s+or\s+|\s*,\s*)[^\s=<>]+\s+(then|and|or)\b", "write colour in {red, green}"),
 )
 """What people bring along from other languages, and how it is said here."""

@@ -55,10 +55,10 @@ class Text(NamedTuple):
         inset = len(self.value) - len(self.value.lstrip()) if stripped else min(len(self.value), 1)
         return Text(stripped, self.locate, self.offset + inset)
 
-    def lines(self) -> Iterator[Text]:
-        """The lines that are neither blank nor a comment, stripped."""
+    def lines(self, comments: bool = False) -> Iterator[Text]:
+        """The lines that are not blank, stripped; those that start with `#` only if asked for."""
         start = 0
         for line in self.value.split("\n"):
-            if line.strip() and not line.lstrip().startswith("#"):
+            if line.strip() and (comments or not line.lstrip().startswith("#")):
                 yield self.part(start, start + len(line)).strip()
             start += len(line) + 1

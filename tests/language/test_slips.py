@@ -38,6 +38,12 @@ def table(write):
         ("| x | d |\n| >= 5 and < 10 | a |", "", "write an interval"),
         ("IF 18 <= age < 65 THEN d = a", "", "write an interval"),
         ("| x | d |\n| => 5 | a |", "", "write >= or <="),
+        ("IF x => 5 THEN d = a", "", "write >= or <="),
+        ("IF x =< 5 THEN d = a", "", "write >= or <="),
+        ("| x | d |\n| [0...5] | a |", "", "write an interval"),
+        ("IF x > 1 THEN d = x\nELSE d = 0", "", "would not be worked out"),
+        ("# | x | d\n1 | < 5 | a\n2 | >= 5 | b", "", "a row or a comment"),
+        ("x | d\n#4 | a\nM6 | b", "x: {values: [M6, '#4']}", "a row or a comment"),
         ("IF x < 1 THEN d = a\nELSE IF x < 2 THEN d = b", "", "hit: first"),
         ("IF x in (1, 2) THEN d = a", "", "a set in braces"),
         ("IF x = red or green THEN d = a", "", "write colour in {red, green}"),
@@ -77,6 +83,10 @@ def test_a_habit_that_would_be_misread_is_refused(table, rows, facts, message):
         ('| x | d |\n| 1 | "1,200" |', "", 1, "1,200"),
         ("| x | d |\n| 1 | 1,200 |", "d: {type: symbol}", 1, "1,200"),
         ("| x | d |\n| > 5 kg | a |", "x: {unit: kg, type: number}", "5.5 kg", "a"),
+        ("| x | d |\n| > 5 kg | a |", "x: {unit: kg}", 5.5, "a"),
+        ("IF x > 1 THEN d = x\nELSE d = none", "", 2, "x"),
+        ("# why | when | who\nx | d\n# 1 | b\n1 | a", "", 1, "a"),
+        ("# | y | d |\n| x | d |\n#| 1 | b |\n| 1 | a |", "", 1, "a"),
         ("| x | d |\n| >= medium | a |", "x: {values: [small < medium < large]}", "large", "a"),
         ("| # | x | d |\n| 1 | < 18 | a |\n| 2 | >= 18 | b |", "", 3, "a"),
         ("| Rule | x | d |\n| R1 | < 18 | a |\n| R2 | >= 18 | b |", "", 30, "b"),
@@ -103,6 +113,30 @@ def test_a_word_among_inline_numbers_is_refused(table, cell):
         table(f"| n | d |\n| 1 | a |\n| 2 | a |\n| {cell} | b |\n| 40 | b |", key="cases")
 
 
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("| 2024-02-30 | b |", "column of dates"),
+        ("| x | d |", "repeats the heading"),
+        ("| ELSE | b |", "no ELSE"),
+    ],
+)
+def test_a_row_that_is_no_case_is_refused(table, row, message):
+    with pytest.raises(kbc.KbcError, match=message):
+        table(f"| x | d |\n| 2024-01-05 | a |\n| 2024-02-01 | a |\n{row}\n| 2024-03-09 | b |", key="cases")
+
+
+def test_inline_cases_with_their_unit_are_numbers(table):
+    rules = table("| x | d |\n| 1.5 kg | a |\n| 7 kg | b |", "x: {unit: kg}", key="cases")
+    assert rules.decide({"x": 9}).values == {"d": "b"}
+
+
+@pytest.mark.parametrize(("name", "noted"), [("Score", True), ("scroe", True), ("score2", False)])
+def test_a_fact_that_nearly_spells_another_is_noted(cli, write, name, noted):
+    tables = f"t: {{rules: IF x > 1 THEN score = 5}}, u: {{rules: IF {name} > 1 THEN d = a}}"
+    assert ("another fact" in cli("compile", write(f"tables: {{{tables}}}")).err) == noted
+
+
 def test_a_case_negates_only_a_value_that_other_cases_show(table):
     with pytest.raises(kbc.KbcError, match="a value or a negation"):
         table("| x | d |\n| not applicable | a |\n| yes | b |", key="cases")
@@ -119,6 +153,11 @@ def test_a_test_that_expects_nothing_is_refused(write):
 def test_pasted_rows_without_pipes_are_not_taken_for_one_column(table, separator):
     with pytest.raises(kbc.KbcError, match="parted by pipes"):
         table("a d\nx A\ny B".replace(" ", separator), key="cases")
+
+
+def test_a_comment_at_the_margin_that_ends_a_grid_is_named(write):
+    with pytest.raises(kbc.KbcError, match="each comment under it"):
+        kbc.compile(write("tables:\n  t:\n    cases: |\n      | x | d |\n#     | 1 | a |\n      | 2 | b |"))
 
 
 def test_a_malformed_assertion_hides_no_other(write):

@@ -13,6 +13,7 @@ from kbc.formatting import align
 from kbc.language import declarations, entries, expectations, outline
 from kbc.model.rules import Hit, Status
 from kbc_grammar import grids
+from kbc_grammar.diagnostics import KbcError
 from kbc_grammar.text import Text
 
 EXAMPLES = sorted(Path(kbc_examples.__file__).parent.glob("*/*.yaml"))
@@ -92,7 +93,12 @@ def test_any_grid_keeps_its_cells_and_comments(tmp_path_factory, lines):
     path = tmp_path_factory.getbasetemp() / "grid.yaml"
     text = "tables:\n  t:\n    cases: |\n" + "".join(f"      {line}\n" for line in ["a | b", *lines])
     path.write_text(text, encoding="utf-8")
-    before = meaning()
+    try:
+        before = meaning()
+    except KbcError:
+        with pytest.raises(KbcError, match="a row or a comment"):
+            align(path)
+        return
     (alignment,) = align(path)
     path.write_bytes(alignment.content)
     assert meaning() == before

@@ -32,21 +32,29 @@ def draft_grid(
         if isinstance(heading, Heading):
             draft.state_hit(heading.term, title)
     if len(grid) < 2:
-        raise KbcError(
-            f"the table {entry.name} has no rows", entry.span, "write a heading, then rows under it"
-        )
+        hint = "write a heading and a first row; `kbc add` writes further cases in the manner of that one"
+        hint = hint if entry.induced else "write a heading, then rows under it"
+        raise KbcError(f"the table {entry.name} has no rows", entry.span, hint)
     limits.require(len(grid[0]), limits.FACTS, "columns", grid[0][0].span)
     limits.require(0 if entry.induced else len(grid) - 1, limits.RULES, "rules", entry.span)
     columns = _columns(grid[0], names)
     roles = _Roles(entry, columns, grid, names)
     draft.inputs = {name: grid[0][columns[name]].span for name in roles.inputs}
     draft.outputs = {name: grid[0][columns[name]].span for name in roles.outputs}
+    heading = [cell.value for cell in grid[0]]
     for cells in grid[1:]:
         if len(cells) != len(columns):
             message = f"this row has {counted(len(cells), 'cell')}, and the heading has {len(columns)}"
             problems.add(
                 message, cells[-1].span, 'give each column one cell; a cell that holds | needs "quotes"'
             )
+        elif entry.induced and cells[0].value in ("ELSE", "否则"):
+            hint = (
+                'write a row for each case, or put this table under `rules:`; the value is "ELSE", in quotes'
+            )
+            problems.add("a table of cases has no ELSE", cells[0].span, hint)
+        elif [cell.value for cell in cells] == heading:
+            problems.add("this row repeats the heading", cells[0].span, "delete it")
         else:
             row = {name: cells[place] for name, place in columns.items()}
             draft.rows.append(_grid_row(cells[0], row, roles, entry.induced, declared, problems))

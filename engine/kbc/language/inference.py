@@ -73,9 +73,11 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Collect
     shown, tested = ([text for text in texts if text not in words] for texts in (use.shown, use.tested))
     found = [each for each in use.found if each.numeric or each.values]
     if not (declaration and declaration.typed):
-        kinds = {each.kind for each in found} | {_kind(text) for text in use.ends or shown}
-        kinds = kinds or {_kind(text) for text in tested}
+        kinds = {each.kind for each in found} | {_kind(text, fact) for text in use.ends or shown}
+        kinds = kinds or {_kind(text, fact) for text in tested}
         if len(kinds) == 1 and kinds != {"symbol"}:
+            if not (declaration or shown or found):
+                _note_namesake(name, use.span, known)
             return replace(fact, kind=kinds.pop())
         for _, test, text in use.tests:
             refuse_commas_in_numbers(test, text)
@@ -99,8 +101,17 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Collect
     return replace(fact, values=values, open=fact.open or not (values or use.found))
 
 
-def _kind(text: str) -> Kind:
-    return "number" if plain_number(text) is not None else "symbol" if parse_date(text) is None else "date"
+def _kind(text: str, fact: Fact) -> Kind:
+    number = fact.number_in(text) if fact.unit else plain_number(text)
+    return "number" if number is not None else "symbol" if parse_date(text) is None else "date"
+
+
+def _note_namesake(name: str, span: Span | None, known: Collection[str]) -> None:
+    """A comparison is enough to make a fact, so a slip in a name makes a second one, and breaks a chain."""
+    close = nearest(name, (other for other in known if other != name), 0.8)
+    if close and not any(map(str.isdigit, name + close)):
+        hint = f"if they are one, spell them alike; to keep them apart without this note, declare {name}"
+        progress.note(f'"{name}" is taken for another fact than "{close}"', span, hint)
 
 
 def _symbols(name: str, typed: Sequence[str], found: Sequence[Fact], span: Span | None) -> tuple[str, ...]:

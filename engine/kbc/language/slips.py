@@ -23,13 +23,15 @@ def _refusal(cell: Setting, message: str, hint: str, name: str) -> KbcError:
 
 
 def refuse_outputs(name: str, outputs: Sequence[Setting], facts: Collection[str]) -> None:
-    """Numbers such as `1,200`, sums such as `price * 2`, and `#REF!`. In quotes, each is plain text."""
+    """`1,200`, `price * 2`, `price` among numbers, and `#REF!`. In quotes, each is plain text."""
     texts = {cell.term.text: cell for cell in reversed(outputs) if not cell.term.quoted}
     numeric = all(is_number(cell.term.text) for cell in outputs)
+    others = [cell.term.text for cell in outputs if cell.term.text not in facts]
+    among_numbers = bool(others) and all(map(is_number, others))
     for text, cell in reversed(texts.items()):
         operands = _OPERATOR.split(text)
         worked_out = all(part in facts or is_number(part) for part in operands)
-        if operands[1:] and worked_out and not all(map(is_number, operands)):
+        if (operands[1:] or among_numbers) and worked_out and not all(map(is_number, operands)):
             raise _refusal(cell, f'"{text}" would not be worked out', "an output is one fixed value", name)
         if numeric and parse_number(text) is None:
             raise _refusal(cell, f'"{text}" would be text, not a number', PLAIN_NUMBERS, name)
@@ -38,15 +40,16 @@ def refuse_outputs(name: str, outputs: Sequence[Setting], facts: Collection[str]
 
 
 def refuse_strays(name: str, cases: Sequence[Setting]) -> None:
-    """A word in a column of numbers. Codes such as `007` show that the column holds symbols."""
+    """A word in a column of numbers or dates. Codes such as `007` show that the column holds symbols."""
     counts = Counter(cell.term.text for cell in cases)
-    words = {text: count for text, count in counts.items() if plain_number(text) is None}
-    numbers = [count for text, count in counts.items() if text not in words]
-    strays = [cell for cell in cases if cell.term.text in words and not cell.term.quoted]
-    coded = any(parse_number(word) is not None for word in words)
-    if strays and not coded and numbers_prevail(numbers, list(words.values())):
-        message = f'"{strays[0].term.text}" stands in a column of numbers'
-        raise _refusal(strays[0], message, "write a number, or leave the cell blank if there is none", name)
+    for kind, form, parse in (("number", "", plain_number), ("date", " such as 2026-12-31", parse_date)):
+        words = {text: count for text, count in counts.items() if parse(text) is None}
+        numbers = [count for text, count in counts.items() if text not in words]
+        strays = [cell for cell in cases if cell.term.text in words and not cell.term.quoted]
+        coded = any(parse_number(word) is not None for word in words)
+        if strays and not coded and numbers_prevail(numbers, list(words.values())):
+            hint = f"write a {kind}{form}, or leave the cell blank if there is none"
+            raise _refusal(strays[0], f'"{strays[0].term.text}" stands in a column of {kind}s', hint, name)
 
 
 def refuse_phrases(tests: Sequence[Mention], shown: Iterable[Setting]) -> None:
