@@ -110,3 +110,20 @@ def test_saved_rules_compare_with_their_edited_sources(cli, example):
     )
     (change,) = cli("diff", folder / "compiled" / "rules.json", folder, "--json").json["changes"]
     assert (change["where"], change["before"]["status"]) == ("size = large AND stacker = small", "no_rule")
+
+
+def test_edits_that_no_complete_input_shows_are_differences(write):
+    text = """
+        facts: {tag: {values: "a, b"}, soil: {unit: g, range: ">= 0"}, city: {values: "x, y", open: true}}
+        tables:
+          t: {undecided: reject, rules: "IF soil > 60 OR city = x THEN pocket = unfit\\nELSE pocket = atm"}
+    """
+    old = kbc.compile(write(text))
+    for before, after, line in [
+        ("reject", "atm", "while it is undecided, pocket had reject and now has atm"),
+        ("undecided: reject,", "", "while it is undecided, pocket had reject and now has no value"),
+        ('tag: {values: "a, b"},', "", "the input tag is gone"),
+        ("unit: g", "unit: kg", "soil was in g and is now in kg"),
+        ("open: true", "open: true, words: {home: x}", '"home" now means city = x'),
+    ]:
+        assert old.diff(kbc.compile(write(text.replace(before, after)))).interface == (line,)

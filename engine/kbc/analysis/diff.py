@@ -15,7 +15,7 @@ from kbc.model.atoms import Axis, Box
 from kbc.model.cells import Cell
 from kbc.model.facts import Fact
 from kbc.model.rules import Conditions, Hit, Rule, RuleBase, Status, Table
-from kbc.model.spelling import spell_condition
+from kbc.model.spelling import spell_condition, spell_value
 from kbc.runtime.completions import Chain, walk
 from kbc.runtime.matching import Matcher, Result
 from kbc.runtime.splitting import Budget, Exhausted, uncovered
@@ -73,6 +73,7 @@ def diff(old: RuleBase, new: RuleBase) -> Difference:
     inputs = before | after
     both = {name: shared_fact(before[name], after[name]) for name in before if name in after}
     interface = [line for name in both for line in _domain_changes(before[name], after[name])]
+    interface += [*_input_changes(old, new), *_fallback_changes(old, new)]
     finals = dict.fromkeys(old.finals + new.finals)
     interface += [f"the output {name} is gone" for name in finals if name not in new.producers]
     interface += [f"the output {name} is new" for name in finals if name not in old.producers]
@@ -90,10 +91,35 @@ def diff(old: RuleBase, new: RuleBase) -> Difference:
     return Difference(tuple(changes), tuple(interface), complete)
 
 
+def _input_changes(old: RuleBase, new: RuleBase) -> Iterator[str]:
+    """A caller who still gives an input that is gone gets `invalid`, even if no rule tested it."""
+    before, after = ([*base.inputs, *(source.input for source in base.sources)] for base in (old, new))
+    yield from (f"the input {name} is gone" for name in dict.fromkeys(before) if name not in after)
+    yield from (f"the input {name} is new" for name in dict.fromkeys(after) if name not in before)
+    settings = {source.name: (source.plugin, source.options) for source in old.sources}
+    for source in new.sources:
+        if source.name in settings and settings[source.name] != (source.plugin, source.options):
+            yield f"the source {source.name} has another plugin or other options"
+
+
+def _fallback_changes(old: RuleBase, new: RuleBase) -> Iterator[str]:
+    """An `undecided:` value is handed out for incomplete and invalid input, which no walk here takes."""
+    for name in (name for name in old.producers if name in new.producers):
+        before, after = (
+            spell_value(base.facts[name], values[name]) if name in values else "no value"
+            for base in (old, new)
+            for values in [base.producers[name].undecided]
+        )
+        if before != after:
+            yield f"while it is undecided, {name} had {before} and now has {after}"
+
+
 def _domain_changes(old: Fact, new: Fact) -> Iterator[str]:
     if old.kind != new.kind:
         yield f"{new.name} was a {old.kind} and is now a {new.kind}"
         return
+    if old.unit and old.unit != new.unit:
+        yield f"{new.name} was in {old.unit} and is now in {new.unit or 'no unit'}"
     for fact, other, change in ((new, old, "was invalid"), (old, new, "is now invalid")):
         only = fact.domain - other.domain
         only = Cell(other=only.other) | Cell(intervals=only.intervals) if other.open else only
@@ -106,6 +132,9 @@ def _domain_changes(old: Fact, new: Fact) -> Iterator[str]:
             yield f'"{word}" for {new.name} is now invalid'
         elif old.read(word) != new.read(word):
             yield f'"{word}" now means {spell_condition(new, new.cell(new.read(word)))}'
+    for word in new.words if old.open else ():  # Elsewhere a new word was invalid, and harms no caller.
+        if word not in old.words:
+            yield f'"{word}" now means {spell_condition(new, new.words[word])}'
 
 
 def _compare(chain: Chain, old: RuleBase, new: RuleBase, outputs: Sequence[str]) -> tuple[list[Change], bool]:
