@@ -12,9 +12,10 @@ from kbc.model.rules import Status
 from kbc.rules import Rules
 from kbc.workbench.graph import Node, draw
 from kbc.workbench.report import report_html
-from kbc.workbench.wording import chinese
+from kbc.workbench.wording import Wording, chinese
 from tests.oracles import rule_bases
 
+SOUGHT = ("conflicts", "gaps", "unreachable rows", "needless rows", "rows that could merge", "nothing")
 MARKUP = "<script>alert(1)</script>\"'><img src=x>"
 
 
@@ -133,7 +134,30 @@ def test_chinese_has_every_text_and_no_other():
     computed |= {f"finding:{kind}" for kind in set(get_args(Kind)) - {"assertion", "unused", "incomplete"}}
     assert {text for _, text in calls if not text.startswith("status:")} | computed <= chinese().keys()
     for english, translated in chinese().items():
+        if english.startswith("message:") or english in SOUGHT:
+            continue
         assert english in computed or english in source, english
         assert english in computed or set(re.findall("{.*?}", english)) == set(
             re.findall("{.*?}", translated)
         )
+
+
+def test_a_chinese_report_words_the_engines_messages_too(report, write):
+    text = """
+        facts: {甲: {values: "一, 二"}, 乙: {values: "一, 二"}, 丙: {values: "一, 二, 三"}}
+        tables:
+          前: {rules: "IF 甲 = 一 THEN 丙 = 一\\nELSE 丙 = 二"}
+          后: {rules: "IF 丙 = 一 AND 数 > 5 THEN 丁 = 一\\nELSE 丁 = 二"}
+        assert: [丁 = 一, 如果 丙 = 三 则 丁 = 一]
+        tests:
+          - {given: {甲: 二}, expect: {丁: 一}, status: needs, needs: [数]}
+          - {given: {甲: 一}, expect: {丁: 一}}
+    """
+    path = write(text)
+    page = report(path, "--lang", "zh")
+    shown = texts(page, "//*[@id='checks']//li/p[1] | //*[@id='tests']//p[@class='notice bad']")
+    base = kbc.compile(path).base
+    problems = kbc.compile(path).decide({"甲": "一一", "数": "1,5", "丙丙": 1}).problems
+    shown += [Wording("zh").message(f"{it.message}\n{it.hint}", base.facts) for it in problems]
+    assert len(shown) == 11
+    assert [line for line in shown if re.search("[A-Za-z]", line)] == []

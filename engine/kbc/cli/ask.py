@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,7 +69,7 @@ def _converse(step: Step, words: Wording) -> Step:
             if step.products or not step.previous:
                 return step
             say(words("Type back to change your last reply, or press Enter to stop."), "dim")
-        following = _listen(step)
+        following = _listen(step, words)
         if following is None:
             if step.question:
                 _show_result(step, words)
@@ -76,7 +77,7 @@ def _converse(step: Step, words: Wording) -> Step:
         step = following
 
 
-def _listen(step: Step) -> Step | None:
+def _listen(step: Step, words: Wording) -> Step | None:
     """The step that the next usable line leads to, or None to stop. A value's name beats a command's."""
     while True:
         try:
@@ -102,7 +103,10 @@ def _listen(step: Step) -> Step | None:
             try:
                 return step.reply(_meant(line, question))
             except KbcError as error:
-                tell(str(error))
+                facts = step.interviewer.decider.base.facts
+                for problem in error.diagnostics:
+                    message, hint = (words.message(text, facts) for text in (problem.message, problem.hint))
+                    tell(str(replace(problem, message=message, hint=hint)))
 
 
 def _meant(line: str, question: Question) -> str | list[str]:

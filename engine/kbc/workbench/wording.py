@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,11 +18,28 @@ from kbc.workbench.prospects import Products
 from kbc.workbench.questions import Choice
 from kbc_grammar.diagnostics import width
 
+_DOMAINS = ("a date such as", "a whole number", "a number")
+_FIELDS = {"domain": f"(?:{'|'.join(_DOMAINS)}).*?"}
+
 
 @cache
 def chinese() -> dict[str, str]:
     texts: dict[str, str] = json.loads(Path(__file__).with_name("chinese.json").read_bytes())
     return texts
+
+
+@cache
+def _messages() -> list[tuple[re.Pattern[str], str]]:
+    """The engine speaks English only. For each message of it that pages show: a pattern and its Chinese."""
+    return [
+        (re.compile(re.sub(r"\\{(\w+)\\}", _field, re.escape(key.removeprefix("message:")))), text)
+        for key, text in chinese().items()
+        if key.startswith("message:")
+    ]
+
+
+def _field(name: re.Match[str]) -> str:
+    return f"(?P<{name[1]}>{_FIELDS.get(name[1], '.+?')})"
 
 
 @dataclass(frozen=True)
@@ -54,11 +73,32 @@ class Wording:
             return self("a file")
         return self("missing") if value in (None, "", MISSING) else str(value)
 
-    def finding(self, finding: Finding) -> str:
-        """A finding's own message, or in Chinese what its kind means."""
-        if self.lang == "en" or finding.kind in ("assertion", "unused", "incomplete"):
-            return finding.message
-        return self(f"finding:{finding.kind}", table=finding.table)
+    def message(self, text: str, facts: Mapping[str, Fact]) -> str:
+        """A message or hint of the engine. A line that is not known, such as a plugin's, stays as it is."""
+
+        def filled(field: str, value: str) -> str:
+            if field == "fact" and value in facts:
+                return self.name(facts[value])
+            if field in ("status", "ending"):
+                status, space, needs = value.partition(" ")
+                return chinese().get(f"status:{status}", status) + space + needs
+            if field == "sought" or (field in ("needs", "needed") and value == "nothing"):
+                return chinese().get(value, value)
+            return self._domain(value) if field == "domain" else value
+
+        def translated(line: str) -> str:
+            for pattern, form in _messages():
+                if found := pattern.fullmatch(line):
+                    return form.format_map({key: filled(key, it) for key, it in found.groupdict().items()})
+            return line
+
+        return text if self.lang == "en" else "\n".join(map(translated, text.split("\n")))
+
+    def finding(self, finding: Finding, facts: Mapping[str, Fact]) -> str:
+        """A finding's own message; or in Chinese, if that spells conditions or rules, what its kind means."""
+        text, kind = self.message(finding.message, facts), f"finding:{finding.kind}"
+        general = self.lang == "zh" and kind in chinese() and (finding.rules or text == finding.message)
+        return self(kind, table=finding.table) if general else text
 
     def choice(self, choice: Choice) -> str:
         return self("something else") if choice.kind == "other" else self.value(choice.value)
@@ -75,8 +115,10 @@ class Wording:
 
     def domain(self, fact: Fact) -> str:
         """What may be typed for a number or a date."""
-        text = spell_domain(fact)
-        for words in ("a date such as", "a whole number", "a number"):
+        return self._domain(spell_domain(fact))
+
+    def _domain(self, text: str) -> str:
+        for words in _DOMAINS:
             text = text.replace(f"{words} in", words, self.lang == "zh").replace(words, self(words))
         return text
 
