@@ -60,6 +60,17 @@ def test_a_policy_rule_is_shown_with_its_line_and_outputs_can_be_assumed(cli, wr
     path = write(NOTES)
     assert f"pocket.2, at {path}:18" in cli("decide", path, "genuine=yes", "soil=61", "--assume").out
     assert "pocket = reject, its value when undecided" in cli("decide", path, "soil=61").out
+    assert "every final output is assumed" in cli("decide", path, "pocket=atm", "--assume").out
+
+
+def test_no_case_matches_through_a_table_that_gave_no_value(cli, write):
+    path = write("""
+        tables:
+          zone: {rules: "IF km < 100 THEN zone = home\\nIF km > 900 THEN zone = far"}
+          carrier: {cases: "| zone | carrier |\\n| home | post |\\n| far | air |"}
+    """)
+    assert "matches the case" in cli("decide", path, "km=5").out
+    assert "matches the case" not in cli("decide", path, "km=500").out
 
 
 def test_an_inherited_status_names_its_cause(cli, write):

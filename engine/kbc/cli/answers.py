@@ -30,7 +30,8 @@ def show_answer(base: RuleBase, answer: Answer, reasons: Sequence[Reason], lang:
         return f"{spell_name(facts[name], lang)} = {_spelled(facts[name], values[name])}"
 
     headline = {
-        Status.DECIDED: ", ".join(setting(name) for name in base.finals if name in values),
+        Status.DECIDED: ", ".join(setting(name) for name in base.finals if name in values)
+        or "every final output is assumed, so no rule has a say",
         Status.NEEDS: ", ".join(
             spell_name(facts[name], lang) if name in facts else name for name in answer.needs
         ),
@@ -111,7 +112,7 @@ def _origin(table: Table, rule: Rule) -> str:
 def show_detour(base: RuleBase, wish: str, detour: Detour | None, lang: Language) -> None:
     """Say what it would take for `wish`, such as `pocket = atm`, to come true."""
     if detour is None:
-        say(f"\nno input gives {wish}", "bold")
+        say(f"\nthe rules decide {wish} for no input", "bold")
         return
     changes, supply = (
         [f"  {spell_condition(base.facts[name], cell, lang)}" for name, cell in part.items()]

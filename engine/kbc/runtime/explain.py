@@ -38,7 +38,7 @@ class Reason:
     causes: tuple[str, ...] = ()
     """If the status is inherited, the upstream tables that have it."""
     cases: tuple[Case, ...] | None = None
-    """The first cases that match the input. None for a policy, or if the cases were not kept."""
+    """The first cases that match the input. None for a policy, past a failed table, or if none were kept."""
 
     def to_json(self, facts: Mapping[str, Fact], lang: Language = "en") -> dict[str, object]:
         table = self.verdict.table
@@ -85,7 +85,10 @@ def explain(decider: Decider, given: Mapping[str, object], answer: Answer) -> li
         )
         missed = verdict.status is Status.NO_RULE and not verdict.inherited and not verdict.rules
         nearest = _nearest(decider, table, box) if missed else ()
-        reasons.append(Reason(verdict, nearest, causes, _matching_cases(base.facts, table, values)))
+        # Without the upstream value, cases would seem to match that are about something else.
+        lacking = any(verdicts[name].status in (Status.NO_RULE, Status.CONFLICT) for name in upstream)
+        cases = None if lacking else _matching_cases(base.facts, table, values)
+        reasons.append(Reason(verdict, nearest, causes, cases))
     return reasons
 
 
