@@ -1,5 +1,6 @@
 """Faults that have been reported against other rule engines, each tried on one record and on many."""
 
+import json
 import pickle
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -330,3 +331,35 @@ def test_a_polars_column_that_arrow_has_no_type_for():
     rules = kbc.compile({"n": [1, 9], "size": ["small", "large"]})
     frame = pl.DataFrame({"n": [1, 2**70]}, {"n": pl.Int128})
     assert rules.decide_many(frame)["size"].to_pylist() == ["small", "large"]
+
+
+OPEN = """
+    facts: {to: {values: "DE, FR, US", open: true}, kg: {range: "[0..9]"}}
+    tables: {t: {rules: "IF to in {DE, FR} AND kg < 5 THEN zone = eu\\nELSE zone = world"}}
+"""
+
+
+def test_a_list_among_single_values_is_not_taken_for_its_text(cli, write):
+    rules = kbc.compile(path := write(OPEN))
+    rows = [{"to": to, "kg": 1} for to in (["DE", "FR"], ["DE", "US"], "DE", "[x]", {"a": 1}, [])]
+    rows += [{"to": "DE", "kg": [1, 2]}]
+    run = cli("decide", path, "--cases", write("".join(json.dumps(row) + "\n" for row in rows), "in.jsonl"))
+    ends = ["eu,decided", ",needs", "eu,decided", "world,decided", ",invalid", ",invalid", "eu,decided"]
+    assert [",".join(line.split(",")[-2:]) for line in run.out.splitlines()[1:]] == ends
+    assert 'row 6: "[]" is not a value of to' in run.err
+    rows += [{"to": to, "kg": 1} for to in (("DE",), {"FR"}, b"DE")]
+    expected = [{"zone": it.values.get("zone"), "status": it.status} for it in map(rules.decide, rows)]
+    frame = pd.DataFrame(rows)
+    for form in (rows, frame, frame.to_dict("list"), frame.to_numpy()):
+        assert rules.decide_many(form).to_pylist() == expected
+
+
+def test_what_is_no_input_is_refused_in_words(write):
+    rules = kbc.compile(path := write(OPEN))
+    for call, message in [
+        (lambda: rules.decide([{"to": "DE"}]), "not a mapping of facts"),
+        (lambda: rules.decide_many([{}, {}]), "no column of this table is a fact"),
+        (lambda: kbc.load(path.parent), "read a knowledge base with kbc.compile"),
+    ]:
+        with pytest.raises(kbc.KbcError, match=message):
+            call()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,13 +21,18 @@ from kbc.runtime.codebooks import ABSENT, python_values
 from kbc.runtime.decider import Decider, content_of, is_blank
 from kbc.runtime.kernels import INVALID, Ends, look_up
 from kbc.runtime.matching import Output
-from kbc.tables.arrays import from_numpy, strings, whole
+from kbc.tables.arrays import from_numpy, is_json, is_text, strings, values_of, whole
 from kbc.tables.frames import omitted_from, to_arrow
 from kbc.tables.streams import Batch, frame_batch
 from kbc_grammar.diagnostics import KbcError, Problems, listed, nearest
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray | list[object]
+Held: TypeAlias = Callable[[int], Sequence[object]]
+"""For the position of a column, its cells before they were made an Arrow array."""
 
+_NO_SCALARS = (list, tuple, set, frozenset, dict, bytes)
+_OPENINGS = ("[", "(", "{", "set(", "frozenset(", "b'", 'b"')
+"""How those start as text."""
 _BLOCK_CELLS = 1 << 20
 _SLICE_ROWS = 1 << 22
 _NEARLY = 0.75
@@ -42,11 +47,49 @@ def decide_many(decider: Decider, frame: object, *, assume: bool = False) -> pa.
     `base.inputs`. A row that cannot be read is `invalid`, and does not stop the others.
     """
     table, rows = to_arrow(frame, decider.base.inputs), Rows(decider, assume, folder=Path())
+    if not table.num_columns and isinstance(frame, Sized) and len(frame):
+        raise KbcError("no column of this table is a fact", hint=f"the facts are: {listed(rows.facts)}")
+
+    def decided(start: int, stop: int, omitted: Mapping[int, Sequence[int]]) -> pa.Table:
+        batch = frame_batch(table.slice(start, stop - start), rows.facts, omitted)
+        return rows.decide(batch, held=lambda at: _held(frame, at, table.column_names[at])[start:stop])
+
     if omitted := omitted_from(frame):
-        return rows.decide(frame_batch(table, rows.facts, omitted))
+        return decided(0, len(table), omitted)
     starts = range(0, max(len(table), 1), _SLICE_ROWS)
-    batches = (frame_batch(table.slice(start, _SLICE_ROWS), rows.facts) for start in starts)
-    return pa.concat_tables(rows.decide(batch) for batch in batches)
+    return pa.concat_tables(decided(start, start + _SLICE_ROWS, {}) for start in starts)
+
+
+def _held(frame: Any, position: int, name: str) -> list[object]:
+    """A column as the caller holds it, or nothing if its type rules out a mixture."""
+    if hasattr(frame, "iloc") or isinstance(frame, Mapping):
+        column = frame.iloc[:, position] if hasattr(frame, "iloc") else [*frame.values()][position]
+        return list(column) if isinstance(column, list | tuple) or _of_objects(column) else []
+    rows = frame if isinstance(frame, list | tuple) or _of_objects(frame) else ()
+    return [row.get(name) if isinstance(row, Mapping) else row[position] for row in rows]
+
+
+def _of_objects(cells: object) -> bool:
+    return bool(getattr(getattr(cells, "dtype", None), "hasobject", False))
+
+
+def _fact_columns(batch: Batch, held: Held | None = None) -> dict[str, Column]:
+    """A column that mixes types comes as text. Its lists are put back, or an open fact would admit them."""
+    columns: dict[str, Column] = dict(zip(batch.facts.column_names, batch.facts.columns, strict=True))
+    for name, at in batch.positions.items():
+        if at < batch.rows.num_columns and _may_hide_lists(batch.facts.column(name)):
+            written = batch.rows.column(at)
+            cells = values_of(written) if is_json(written) else held(at) if held else ()
+            if lists := {row: cell for row, cell in enumerate(cells) if isinstance(cell, _NO_SCALARS)}:
+                columns[name] = [lists.get(row, cell) for row, cell in enumerate(_cells(columns[name]))]
+    return columns
+
+
+def _may_hide_lists(column: pa.ChunkedArray) -> bool:
+    if not (pa.types.is_dictionary(column.type) and is_text(column.type.value_type)):
+        return False
+    texts = (text for chunk in column.chunks for text in chunk.dictionary.to_pylist() if text)
+    return any(text.startswith(_OPENINGS) for text in texts)
 
 
 class Rows:
@@ -74,7 +117,7 @@ class Rows:
         self._assumed: set[str] | None = None
         self._inputs: dict[str, int] = {}
 
-    def decide(self, batch: Batch, taken: Collection[str] = ()) -> pa.Table:
+    def decide(self, batch: Batch, taken: Collection[str] = (), held: Held | None = None) -> pa.Table:
         """The outputs and the status of each row, under names that are not among `taken`."""
         if self._assumed is None:
             self._assumed = self._read_header(batch)
@@ -84,10 +127,10 @@ class Rows:
         refused = list(batch.problems)
         for source in (source for source in base.sources if source.input in self._inputs):
             columns |= self._read(source, batch.rows.column(self._inputs[source.input]), refused)
-        columns |= zip(batch.facts.column_names, batch.facts.columns, strict=True)
+        columns |= _fact_columns(batch, held)
         for name, lacking in batch.omitted.items():
             if self._decider.space.axes[name].blank:  # Otherwise a null is absent as well.
-                cells = columns[name] = python_values(whole(columns[name]))
+                cells = columns[name] = _cells(columns[name])
                 for row in lacking:
                     cells[row] = ABSENT
         ends = self._ends(run, columns, count)
@@ -107,7 +150,7 @@ class Rows:
         """What is wrong with a row whose status is `invalid`."""
         if row in batch.problems:
             return batch.problems[row].message
-        given = {name: _cell(batch.facts.column(name), row) for name in batch.facts.column_names}
+        given = {name: _cell(column, row) for name, column in _fact_columns(batch).items()}
         given |= {name: self._located(_cell(batch.rows.column(at), row)) for name, at in self._inputs.items()}
         answer = self._decider.decide(given, assume=self._assume, open_paths=self._folder is not None)
         return f"row {batch.lines[row]}: " + "; ".join(problem.message for problem in answer.problems)
@@ -180,6 +223,10 @@ class Rows:
             for name, column in run.decide(codes, partial(mask_of, start)).items():
                 ends[name][rows] = column
         return ends
+
+
+def _cells(column: Column) -> list[object]:
+    return column if isinstance(column, list) else python_values(whole(column))
 
 
 def _cell(column: Column, row: int) -> object:

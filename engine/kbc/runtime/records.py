@@ -53,6 +53,9 @@ def record_decider(chain: Chain, masks: Mapping[str, Callable[[object], int]], g
         With `assume`, it may also hold facts that a table decides or a source reads.
         """
         if type(given) is not dict:
+            if not hasattr(given, "items"):
+                hint = 'give a dict such as {"size": "large"}, or give rows to decide_many'
+                raise KbcError(f"this {type(given).__name__} is not a mapping of facts", hint=hint)
             return decide(dict(given.items()), assume=assume)
         try:
             if len(given) != count:
