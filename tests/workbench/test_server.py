@@ -1,5 +1,6 @@
 import base64
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -10,11 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
+import kbc
 from kbc import atomic, limits
+from kbc.server.description import describe
 from kbc.server.guard import Exposure
 from kbc.server.running import listen
 from kbc.server.versions import State
 from kbc_grammar.diagnostics import KbcError, Span
+from tests.oracles.bases import random_base
 from tests.workbench.conftest import client_for
 
 LARGE = {"size": "large", "stacker": "large"}
@@ -133,6 +137,13 @@ def test_openapi_lists_the_facts_and_describes_the_real_answers(serve, paper):
     assert fits("Step", client.post("/ask", json={}).json())
     assert fits("Health", client.get("/health").json())
     assert fits("Errors", client.post("/decide", json=[]).json())
+
+
+def test_openapi_describes_the_answers_of_every_hit_policy():
+    for seed in range(30):
+        rules = kbc.Rules(random_base(random.Random(seed)))
+        schema = describe(rules.base, "", rules.base.inputs) | {"$ref": "#/components/schemas/Step"}
+        jsonschema.Draft202012Validator(schema).validate(json.loads(json.dumps(rules.ask().to_json())))
 
 
 @pytest.mark.parametrize(

@@ -53,26 +53,33 @@ def describe(base: RuleBase, digest: str, public: Collection[str]) -> Schema:
 
 
 def _schemas(base: RuleBase, inputs: list[str]) -> dict[str, Schema]:
-    outputs = {name: _output(base, name) for name in base.producers}
+    outputs = {name: _output(base.facts[name]) for name in base.producers}
+    values = {name: _list(one) if base.producers[name].hit.lists else one for name, one in outputs.items()}
+    choices = _object({name: _list(one) for name, one in outputs.items()})
+    problems = _list(_object({"message": _TEXT, "hint": _TEXT}, "message"))
     answer = {
         "status": {"enum": list(Status)},
-        "values": _object(outputs),
+        "values": _object(values),
         "needs": _list(_TEXT),
-        "candidates": _object({name: _list(value) for name, value in outputs.items()}),
+        "candidates": choices,
         "rules": _list(_TEXT),
     }
-    choice = _object({"value": _TEXT, "loose": {"type": "boolean"}, "fits": {"type": "boolean"}})
+    choice = _object({"value": _TEXT, "kind": _TEXT, "products": choices, "fits": {"type": "boolean"}})
     question = _object({"fact": {"enum": inputs}, "kind": _TEXT, "choices": _list(choice)})
-    step = {"question": {"anyOf": [question, {"type": "null"}]}, "nearest": _list({"type": "object"})}
+    step = {
+        "question": {"anyOf": [question, {"type": "null"}]},
+        "products": choices,
+        "nearest": _list({"type": "object"}),
+    }
     health = {"status": {"enum": ["ok", "stale"]}, "digest": _TEXT, "revision": _TEXT}
     return {
-        "Answer": _object(answer | {"digest": _TEXT}, *answer),
+        "Answer": _object(answer | {"problems": problems, "digest": _TEXT}, *answer),
         "Batch": _list(_named("Facts")) | {"maxItems": limits.BATCH_INPUTS},
         "Answers": _object({"answers": _list(_named("Answer")), "digest": _TEXT}, "answers", "digest"),
         "Dialogue": _object({"given": _named("Facts"), "unknown": _list({"enum": inputs})}),
         "Step": {"allOf": [_named("Answer"), _object(step, *step)]},
         "Health": _object(health, *health),
-        "Errors": _object({"errors": _list(_object({"message": _TEXT, "hint": _TEXT}, "message"))}, "errors"),
+        "Errors": _object({"errors": problems}, "errors"),
     }
 
 
@@ -98,12 +105,9 @@ def _number(fact: Fact) -> Schema:
     return schema
 
 
-def _output(base: RuleBase, name: str) -> Schema:
-    fact, table = base.facts[name], base.producers[name]
-    value = _number(fact) if fact.numeric else _TEXT | {"enum": list(fact.values)}
-    if table.hit.aggregates:
-        return {"type": ["number", "null"]}
-    return _list(value) if table.hit.lists else value
+def _output(fact: Fact) -> Schema:
+    """One value, or one item of a collected list."""
+    return _number(fact) if fact.numeric else _TEXT | {"enum": list(fact.values)}
 
 
 def _operation(name: str, summary: str, body: str, result: str) -> Schema:
