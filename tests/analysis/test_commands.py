@@ -113,3 +113,12 @@ def test_why_not_on_the_command_line_also_names_what_must_still_be_found_out(cli
     assert (found["changes"], set(found["supply"]) <= {"history", "income"}) == ({"age": ">= 18"}, True)
     assert "decision = approve would take 1 change:\n  age >= 18\nprovided" in cli(*asked).out
     assert cli(*asked[:-1], "decison=approve").code == 2
+
+
+def test_advice_fits_the_hit_policy_and_the_test(cli, write):
+    path = write("""
+        tables: {t: {hit: collect max, rules: "IF x > 1 THEN y = 5\\nIF x > 2 THEN y = 3"}}
+        tests: [{given: {y: 5}, expect: {y: 5}}]
+    """)
+    assert "prefers by value" in cli("check", path).out
+    assert "y is both given and expected" in cli("test", path).out

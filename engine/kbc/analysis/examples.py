@@ -80,7 +80,9 @@ def _failures(decider: Decider, example: Example, answer: Answer) -> Iterator[st
             if isinstance(expected, tuple)
             else _value(fact, expected)
         )
-        if found != wanted and found != [wanted]:
+        if name in example.given:
+            yield f"{name} is both given and expected, so no rule decides it here"
+        elif found != wanted and found != [wanted]:
             instead = f"it has no value: {ending}" if found is None else f"it is {_shown(found)}"
             yield f"expected {name} = {_shown(expected)}, but {instead}"
 

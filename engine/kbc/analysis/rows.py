@@ -13,7 +13,7 @@ from itertools import pairwise
 from kbc.analysis.findings import Finding, Kind
 from kbc.analysis.reach import showing
 from kbc.model.atoms import Box, bits
-from kbc.model.rules import Rule
+from kbc.model.rules import Hit, Rule
 from kbc.model.spelling import spell_condition
 from kbc.runtime.completions import Chain
 from kbc.runtime.matching import Matcher
@@ -78,7 +78,9 @@ def _idle(
     others = [table.rules[place] for place in dict.fromkeys(matcher.rule_of[bit] for bit in bits(covering))]
     names = listed((other.id for other in others), 5)
     if kind == "shadowed":
-        message, hint = f"{rule.id} never applies: it is shadowed by {names}", "move it up, or delete it"
+        message = f"{rule.id} never applies: it is shadowed by {names}"
+        ranked = f"`hit: {table.hit}` prefers by value, not by place; change its value, or delete it"
+        hint = "move it up, or delete it" if table.hit is Hit.FIRST else ranked
     else:
         message = f"{rule.id} is redundant: without it, the same is decided by {names or 'the ELSE'}"
         hint = "delete it"

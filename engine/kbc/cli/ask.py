@@ -14,7 +14,7 @@ from kbc.cli.options import AS_FOUND, Json, TableFile, parse_facts
 from kbc.cli.terminal import say, say_json, say_table, tell
 from kbc.model.spelling import Language
 from kbc.model.values import fold, parse_number
-from kbc_grammar.diagnostics import KbcError, listed
+from kbc_grammar.diagnostics import KbcError
 
 if TYPE_CHECKING:
     from kbc.workbench.dialogue import Step
@@ -135,7 +135,7 @@ def _show_question(step: Step, question: Question, words: Wording) -> None:
     say()
     for output, values in step.products.items():
         if values and not step.favourite:
-            say(f"{name(output)}: {listed(map(words.value, values))}", "dim")
+            say(f"{name(output)}: {words.listed(values)}", "dim")
     if step.favourite:
         left = words.products(step.products)
         say(
@@ -166,10 +166,10 @@ def _show_result(step: Step, words: Wording) -> None:
             say(f"{name(output)} = {words.value(value)}", "green" if output in step.products else None)
         return
     if step.products:
-        needs = listed(map(name, step.answer.needs))
+        needs = words.listed(map(name, step.answer.needs))
         say(words("Not settled: it depends on {facts}.", facts=needs), "yellow")
         for output, values in step.products.items():
-            say(f"  {name(output)}: {listed(map(words.value, values))}")
+            say(f"  {name(output)}: {words.listed(values)}")
     else:
         clash = step.status == "conflict"
         say(words("Nothing fits: the rules disagree here.") if clash else words("Nothing fits."), "red")

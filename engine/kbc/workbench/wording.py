@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -72,6 +72,10 @@ class Wording:
         if isinstance(value, bytes):
             return self("a file")
         return self("missing") if value in (None, "", MISSING) else str(value)
+
+    def listed(self, values: Iterable[object], most: int = 12) -> str:
+        texts = [self.value(value) for value in values]
+        return ", ".join(texts[:most]) + f" {self('and {n} more', n=len(texts) - most)}" * (len(texts) > most)
 
     def message(self, text: str, facts: Mapping[str, Fact]) -> str:
         """A message or hint of the engine. A line that is not known, such as a plugin's, stays as it is."""
