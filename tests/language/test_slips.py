@@ -137,6 +137,22 @@ def test_a_fact_that_nearly_spells_another_is_noted(cli, write, name, noted):
     assert ("another fact" in cli("compile", write(f"tables: {{{tables}}}")).err) == noted
 
 
+def test_a_heading_that_misses_its_declaration_or_its_chain_is_noted(cli, write):
+    write("Speed (km/h),Risk\n1,low\n9,high\n", "t.csv")
+    write("risk,fee\nlow,1\nhigh,2\n", "u.csv")
+    said = cli(
+        "compile", write("facts: {speed: {cost: 2}}\ntables: {t: {cases: t.csv}, u: {cases: u.csv}}")
+    ).err
+    assert 'did you mean "Speed (km/h)"' in said and '"risk" is taken for another fact than "Risk"' in said
+
+
+def test_the_unit_in_a_file_of_cases_is_the_facts_and_no_other_may_be_declared(write):
+    write("w,d\n500.5 g,a\n1500 g,b\n", "t.csv")
+    assert kbc.compile(write("tables: {t: {cases: t.csv}}")).decide({"w": "2000 g"}).values == {"d": "b"}
+    with pytest.raises(kbc.KbcError, match="both kg and g"):
+        kbc.compile(write("facts: {w: {unit: kg}}\ntables: {t: {cases: t.csv}}"))
+
+
 def test_a_case_negates_only_a_value_that_other_cases_show(table):
     with pytest.raises(kbc.KbcError, match="a value or a negation"):
         table("| x | d |\n| not applicable | a |\n| yes | b |", key="cases")

@@ -41,7 +41,7 @@ def draft_grid(
     roles = _Roles(entry, columns, grid, names)
     draft.inputs = {name: grid[0][columns[name]].span for name in roles.inputs}
     draft.outputs = {name: grid[0][columns[name]].span for name in roles.outputs}
-    heading = [cell.value for cell in grid[0]]
+    headings = [cell.value for cell in grid[0]]
     for cells in grid[1:]:
         if len(cells) != len(columns):
             message = f"this row has {counted(len(cells), 'cell')}, and the heading has {len(columns)}"
@@ -53,7 +53,7 @@ def draft_grid(
                 'write a row for each case, or put this table under `rules:`; the value is "ELSE", in quotes'
             )
             problems.add("a table of cases has no ELSE", cells[0].span, hint)
-        elif [cell.value for cell in cells] == heading:
+        elif [cell.value for cell in cells] == headings:
             problems.add("this row repeats the heading", cells[0].span, "delete it")
         else:
             row = {name: cells[place] for name, place in columns.items()}

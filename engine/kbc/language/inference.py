@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from kbc import progress
@@ -12,7 +12,7 @@ from kbc.language.declarations import Declaration
 from kbc.language.drafts import Draft, Mention, Setting
 from kbc.language.slips import refuse_ends, refuse_outputs, refuse_phrases, refuse_strays
 from kbc.model.facts import Fact, Kind, loose_key
-from kbc.model.values import natural_order, parse_date, plain_number
+from kbc.model.values import fold, natural_order, parse_date, plain_number
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError, Span, nearest
 from kbc_grammar.quoting import quote
@@ -72,12 +72,11 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Collect
     words: Mapping[str, object] = declaration.words if declaration else {}
     shown, tested = ([text for text in texts if text not in words] for texts in (use.shown, use.tested))
     found = [each for each in use.found if each.numeric or each.values]
+    fact = _with_unit(fact, found, declaration.key.span if declaration else use.span)
     if not (declaration and declaration.typed):
         kinds = {each.kind for each in found} | {_kind(text, fact) for text in use.ends or shown}
         kinds = kinds or {_kind(text, fact) for text in tested}
         if len(kinds) == 1 and kinds != {"symbol"}:
-            if not (declaration or shown or found):
-                _note_namesake(name, use.span, known)
             return replace(fact, kind=kinds.pop())
         for _, test, text in use.tests:
             refuse_commas_in_numbers(test, text)
@@ -101,17 +100,39 @@ def infer(name: str, use: Usage, declaration: Declaration | None, known: Collect
     return replace(fact, values=values, open=fact.open or not (values or use.found))
 
 
+def _with_unit(fact: Fact, found: Iterable[Fact], span: Span | None) -> Fact:
+    """`fact` with the unit that stands beside its numbers in files of cases."""
+    units = [*dict.fromkeys(each.unit for each in (fact, *found) if each.unit)]
+    if units[1:]:
+        hint = "kbc converts no units: write all its numbers, and its `unit`, in one"
+        raise KbcError(f"{fact.name} is measured in both {units[0]} and {units[1]}", span, hint)
+    return replace(fact, unit="".join(units))
+
+
 def _kind(text: str, fact: Fact) -> Kind:
     number = fact.number_in(text) if fact.unit else plain_number(text)
     return "number" if number is not None else "symbol" if parse_date(text) is None else "date"
 
 
-def _note_namesake(name: str, span: Span | None, known: Collection[str]) -> None:
-    """A comparison is enough to make a fact, so a slip in a name makes a second one, and breaks a chain."""
-    close = nearest(name, (other for other in known if other != name), 0.8)
-    if close and not any(map(str.isdigit, name + close)):
-        hint = f"if they are one, spell them alike; to keep them apart without this note, declare {name}"
-        progress.note(f'"{name}" is taken for another fact than "{close}"', span, hint)
+def note_namesakes(
+    uses: Mapping[str, Usage],
+    declarations: Mapping[str, Declaration],
+    fixed: Collection[str],
+    outputs: Set[str],
+) -> None:
+    """A heading or a comparison is enough to make a fact, so a slip in a name makes a second one."""
+    undeclared = [name for name in uses if name not in declarations and name not in fixed]
+    for name, declaration in declarations.items():
+        if name not in uses and (close := nearest(name, undeclared, 0.5)):
+            progress.note(f"no table has the fact {name}", declaration.key.span, f'did you mean "{close}"?')
+    decided = {fold(name): name for name in sorted(outputs)}
+    for name in (name for name in undeclared if name not in outputs):
+        close = decided.get(fold(name))
+        if not (close or uses[name].shown or uses[name].found or any(map(str.isdigit, name))):
+            close = nearest(name, (other for other in uses if other != name), 0.8)
+        if close:
+            hint = f"if they are one, spell them alike; to keep them apart without this note, declare {name}"
+            progress.note(f'"{name}" is taken for another fact than "{close}"', uses[name].span, hint)
 
 
 def _symbols(name: str, typed: Sequence[str], found: Sequence[Fact], span: Span | None) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from kbc.language.chain import in_order
 from kbc.language.drafts import Draft
 from kbc.language.entries import TableEntry
 from kbc.language.expectations import Vocabulary, read_assertion, read_example
-from kbc.language.inference import Usage, infer, usages
+from kbc.language.inference import Usage, infer, note_namesakes, usages
 from kbc.language.names import Names
 from kbc.language.outline import read_outline
 from kbc.language.policies import FactOf, build_policy
@@ -153,6 +153,8 @@ class Linker:
                     )
                 self.facts[name] = fact
                 self.outputs.add(name)
+        if not self.problems.found:
+            note_namesakes(uses, self.outline.declarations, self.declared, self.outputs)
 
     def _build_tables(self, bodies: list[Draft | CaseTable]) -> list[CaseTable | Table]:
         entries = {entry.name: entry for entry in self.outline.tables}
