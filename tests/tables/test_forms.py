@@ -277,6 +277,11 @@ def test_json_lines(read, any_size):
     assert late.facts == ("a", "b") and late[1].entries == (2, "true")
 
 
+def test_a_first_object_without_its_decision_makes_no_other_key_the_decision(read):
+    with pytest.raises(KbcError, match="row 1, column y: this case has no decision"):
+        read('{"a": 1, "b": "u"}\n{"a": 2, "b": "v", "y": "p"}\n{"a": 3, "b": "u", "y": "q"}', name="a.jsonl")
+
+
 def test_many_typed_cells(read):
     lines = (json.dumps({"x": n / 8 if n else None, "big": 10**17 + n % 2, "y": "p"}) for n in range(6000))
     cases = read("\n".join(lines), name="a.jsonl")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -48,7 +49,7 @@ def open_json_lines(path: Path, encoding: str | None, streamed: bool) -> tuple[H
             kinds.setdefault(name, set()).update(map(type, cells))
     if last is None:
         raise KbcError([problem or Diagnostic("this table is empty", Span(str(path)), _HINT)])
-    # The last key of the first object stays last, since that is the decision unless another is named.
+    # The key that most objects end with stays last, since that is the decision unless another is named.
     names = tuple(sorted(kinds, key=lambda name: name == last))
     header = Header(str(path), names, kinds=[kinds[name] for name in names])
     return header, (stretch.block(names) for stretch in (_stretches(path, codec) if twice else kept))
@@ -77,7 +78,8 @@ def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
                         records.append({})
                     lines.append(line)
             done += len(texts)
-            keys = dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, records))))
+            shapes = Counter(map(tuple, records))
+            keys = dict.fromkeys(chain.from_iterable(shapes))
             seen.update(keys)
             limits.require(len(seen), limits.FACTS, "keys", Span(str(path)))
             hint = "give all objects the same keys"
@@ -85,7 +87,8 @@ def _stretches(path: Path, codec: str) -> Iterator[_Stretch]:
                 len(keys) * len(records), limits.SHEET_CELLS, "cells to fill up", Span(str(path)), hint
             )
             columns = {key: [record.get(key) for record in records] for key in keys}
-            last_key = next(([*record][-1] for record in records if record), None)
+            ends = Counter(shape[-1] for shape in shapes.elements() if shape)
+            last_key = max(ends, key=ends.__getitem__, default=None)
             yield _Stretch(columns, lines, problems, last_key, omissions(records, keys))
 
 
