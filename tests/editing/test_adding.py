@@ -110,6 +110,24 @@ def test_a_csv_file_keeps_its_manner(tmp_path, old, new, encoding):
     assert addition.compilation.knowledge.case_table().cases[-1].outcome == ("=q",)
 
 
+def test_json_lines_keep_their_types(write):
+    path = write('{"a": true, "b": "1", "y": "p"}\n{"a": false, "b": "x", "y": "q"}\n', "a.jsonl")
+    kbc.add(path, {"a": "false", "b": 1, "y": "q"})
+    assert json.loads(path.read_text().splitlines()[2]) == {"a": False, "b": "1", "y": "q"}
+
+
+def test_an_update_says_when_nothing_changed_and_repeats_no_contradiction(cli, write):
+    path = write("tables:\n t:\n  cases: |\n   | a | b | y |\n   | - | u | p |\n   | red | u | q |\n")
+    assert "t: no rule changed" in cli("add", path, "a=red", "b=u", "y=q", "--dry-run").out
+    assert "contradiction" not in cli("add", path, "a=blue", "b=v", "y=p").out
+
+
+def test_a_set_with_a_slip_is_no_new_value(cli, write):
+    path = write("tables:\n t:\n  cases: |\n   | a | y |\n   | red | p |\n   | green | q |\n")
+    assert "--new-values" in cli("add", path, "a=red, blue", "y=p").err
+    assert cli("add", path, "a=red, blue", "y=p", "--new-values").code == 0
+
+
 def test_json_lines_take_a_case(write):
     kbc.add(path := write('{"a": "u", "n": 1, "y": "p"}\n\n', "a.jsonl"), {"a": "v", "n": None, "y": "q"})
     assert json.loads(path.read_text().splitlines()[1]) == {"a": "v", "n": None, "y": "q"}

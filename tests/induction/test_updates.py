@@ -199,6 +199,18 @@ def test_a_grid_that_only_moves_is_not_compiled_again(example):
     assert second.base.tables[0].rules[0].cases == tuple(n + 1 for n in first.base.tables[0].rules[0].cases)
 
 
+def test_a_row_with_any_is_the_same_case_when_its_fact_gets_other_values(cli, write):
+    def compiled(*rows):
+        grid = "".join(f"\n   | {row} |" for row in ("a | b | y", *rows))
+        return cli("compile", write(f"tables:\n t:\n  cases: |{grid}")).out
+
+    compiled("- | u | p", "1 | u | q", "1 | u | r", "2 | v | q")
+    assert "new contradiction" not in compiled("- | u | p", "1 | u | q", "2 | v | q")
+    compiled("- | u | p", "red | u | q", "green | v | q")
+    said = compiled("blue | v | p", "- | u | p", "red | u | q", "green | v | q")
+    assert "line 5 (a = blue" in said and "new contradiction" not in said and "was removed" not in said
+
+
 def test_drift_from_a_fresh_start_is_noted(cli, write, tmp_path):
     """Six facts each give one case away. Once a seventh says it all, their rules are still minimal."""
 

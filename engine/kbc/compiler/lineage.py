@@ -15,7 +15,7 @@ from kbc.induction.matching import Matcher
 from kbc.model.cases import Cases, Column
 from kbc.model.cells import Cell
 from kbc.model.evidence import CELLS_KEPT, Case, Contradiction, Evidence
-from kbc.model.facts import Fact
+from kbc.model.facts import Entry, Fact
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Rule, Table
 from kbc_grammar.diagnostics import listed
@@ -149,6 +149,7 @@ def update_between(
     comparable = not _reframed(before, cases)
     changes = changes_between(before.rules, after.rules) if comparable else []
     known = _in_order(earlier.cases, before.inputs, after.inputs) if comparable and _kept(cases) else ()
+    known = _restated(known, cases) if known and cases.boxed else known
     if changes and not recompiled:
         with_added = before.hit != "agree" or any(column.holds_boxes for column in cases.columns)
         causes = causes or [*(Cause(cases[r]) for r in misdecided), *_differences(known, cases, with_added)]
@@ -180,6 +181,26 @@ def _in_order(cases: Sequence[Case], was: Sequence[str], now: Sequence[str]) -> 
         return cases
     places = [was.index(name) for name in now]
     return [case._replace(entries=tuple(case.entries[place] for place in places)) for case in cases]
+
+
+def _restated(known: Sequence[Case], cases: Cases) -> list[Case]:
+    """`known` as its rows read now, since `-` and negations gain and lose the values that come and go."""
+    rows = {(case.entries, case.outcome): case for case in cases}
+    gists: list[dict[Entry, Entry]] = []
+    for place, column in enumerate(cases.columns):
+        sides = ({case.entries[place] for case in side} for side in (known, rows.values()))
+        then, now = (
+            {e: column.fact.cell(e) for e in side if not isinstance(e, int | float)} for side in sides
+        )
+        shared = Cell.union(then.values()) & Cell.union(now.values())
+        gists.append({entry: cell & shared or cell for entry, cell in (then | now).items()})
+
+    def gist(case: Case) -> object:
+        return case.outcome, *(cells.get(e, e) for cells, e in zip(gists, case.entries, strict=True))
+
+    alike = {gist(case): case for case in rows.values()}
+    found = (rows.get((case.entries, case.outcome)) or alike.get(gist(case), case) for case in known)
+    return [case._replace(entries=row.entries) for case, row in zip(known, found, strict=True)]
 
 
 def _differences(known: Sequence[Case], cases: Cases, with_added: bool) -> list[Cause]:
@@ -233,15 +254,14 @@ def _new_contradictions(
 ) -> tuple[Contradiction, ...]:
     """The contradictions with an outcome that their facts did not have before. Lines may have moved."""
 
-    def key(cases: Sequence[Case], found: Contradiction) -> object:
+    def claims(cases: Sequence[Case], found: Contradiction) -> set[object]:
         if not known:
-            return found.lines[0]
+            return {(found.lines[0], outcome) for outcome in found.outcomes}
         places = (bisect_left(cases, line, key=lambda case: case.line) for line in found.lines)
-        return frozenset(cases[min(place, len(cases) - 1)].entries for place in places)
+        entries = (cases[min(place, len(cases) - 1)].entries for place in places)
+        return set(zip(entries, found.outcomes, strict=True))
 
     if len(before.contradictions) < before.contradicted >= after.contradicted:
         return ()
-    old = {key(known, found): set(found.outcomes) for found in before.contradictions}
-    return tuple(
-        c for c in after.contradictions if not set(c.outcomes) <= old.get(key(after.cases, c), set())
-    )
+    old = {claim for found in before.contradictions for claim in claims(known, found)}
+    return tuple(found for found in after.contradictions if not claims(after.cases, found) <= old)

@@ -92,7 +92,7 @@ def compile_knowledge(
             learned = learn(pruned(table) if prune else table, earlier.get(table.name))
         tables.append(replace(learned.table, span=table.span, undecided=table.undecided))
         levelled = {**learned.facts, **levelled}
-        updates |= {table.name: learned.update} if learned.update else {}
+        updates |= {table.name: learned.update} if learned.update is not None else {}
     return assemble(replace(knowledge, facts={**knowledge.facts, **levelled}), tables), updates
 
 

@@ -24,7 +24,7 @@ from kbc.language.loading import read_knowledge
 from kbc.model.knowledge import AS_FOUND, CaseTable, Reading
 from kbc.model.values import fold
 from kbc.store.compiled import Compiled
-from kbc_grammar.diagnostics import KbcError, Span
+from kbc_grammar.diagnostics import KbcError, Span, listed
 
 if TYPE_CHECKING:
     from kbc.compiler.updates import Update
@@ -115,6 +115,8 @@ def _recompiled(before: Compilation, table: CaseTable, added: int) -> Compilatio
 def _require_same_reading(table: CaseTable, grown: CaseTable, added: int) -> None:
     """Much of a table is inferred from its cells, so new ones could change what the old ones mean."""
     span, hint = Span(str(table.path)), "declare its facts, and name its `id:` and `encoding:`"
+    if lost := [name for name in table.inputs if name not in grown.inputs]:
+        raise KbcError(f"with these cases, {listed(lost)} would no longer be taken for a fact", span, hint)
     if grown.inputs != table.inputs or len(grown.cases) != len(table.cases) + added:
         raise KbcError(f"with these cases, other columns of {table.name} would be its facts", span, hint)
     for old, new in zip(table.cases.columns, grown.cases.columns, strict=True):

@@ -19,6 +19,7 @@ from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.model.values import MISSING
 from kbc.tables.layout import Header
 from kbc.tables.notation import BLANKS, cell_text, tidy
+from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError, Problems, Span, did_you_mean, listed, nearest
 from kbc_grammar.parser import parse_cell
 from kbc_grammar.text import Text
@@ -151,13 +152,20 @@ class Admission:
     def _unlisted(self, fact: Fact, given: object, sets: bool, refusal: KbcError) -> Entry:
         """A grid's cell, such as `-`; or a new value, if the fact's values come from its cases."""
         text = Text.at(cell_text(given), Span(""))
+        terms = []
         with suppress(KbcError):
-            if sets and (cell := cell_of(fact, parse_cell(text), text)):
-                return cell
+            if sets:
+                test = parse_cell(text)
+                terms = [term.text for term, _ in syntax.terms(test)]
+                if cell := cell_of(fact, test, text):
+                    return cell
         if fact.numeric or fact.name in self.declared or isinstance(given, list | tuple | set | dict):
             raise refusal
         if text.value in BLANKS:
             return MISSING
+        if not self.new_values and not set(terms).isdisjoint(fact.values):
+            hint = "a set holds only values that cases show; if all this is one value, give --new-values"
+            raise KbcError(f'no case has "{text.value}" for {fact.name}', hint=hint)
         close = nearest(text.value, fact.values, _SLIP)
         if close and not self.new_values and _is_slip(text.value, close):
             hint = f'did you mean "{close}"?\nif it is a value of its own, give --new-values'

@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -34,6 +34,7 @@ Row = Sequence[tuple[Fact, Entry] | None]
 """For each column of a file, its fact and what a case says of it; None leaves the cell blank."""
 
 _MODELS = 200
+_JSON_SYMBOL = re.compile("true|false|0|-?[1-9][0-9]*")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _YAML_LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n?|[\n\x85\u2028\u2029])|[^\r\n\x85\u2028\u2029]+")
 
@@ -179,5 +180,12 @@ class _JsonLines:
         self.last_line = next(line for line in range(len(lines), 0, -1) if lines[line - 1].strip())
 
     def line(self, row: Row) -> str:
-        pairs = zip(self.header.names, row, strict=True)
-        return json.dumps({name: _literal(*given) for name, given in pairs if given}, ensure_ascii=False)
+        cells = zip(self.header.names, self.header.kinds, row, strict=True)
+        record = {name: self._typed(_literal(*given), kinds) for name, kinds, given in cells if given}
+        return json.dumps(record, ensure_ascii=False)
+
+    @staticmethod
+    def _typed(cell: object, kinds: Collection[type]) -> object:
+        """The symbols `true` and `7` are no strings in a column that holds none."""
+        bare = isinstance(cell, str) and str not in kinds and _JSON_SYMBOL.fullmatch(cell)
+        return json.loads(bare[0]) if bare else cell

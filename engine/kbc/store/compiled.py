@@ -114,8 +114,12 @@ def read_compiled(file: Path) -> Compiled:
     span = Span(str(file))
     limits.require(file.stat().st_size, limits.COMPILED_BYTES, "bytes in this file", span)
     hint = "restore it from version control, or start over with `kbc compile --fresh`"
+    if file.suffix.lower() != ".json":
+        hint = f"name a {RULES_JSON}, or give the sources to `kbc.compile`"
     try:
         body = json.loads(file.read_bytes())
+        if isinstance(body, list):
+            hint += "\na table in JSON is a .jsonl file, with one object to a line"
         if (version := body.pop("format")) != FORMAT:
             raise KbcError(
                 f"this kbc reads format {FORMAT}, not {version!r:.20}", span, "install a later kbc"
