@@ -43,7 +43,7 @@ def test_a_dry_run_shows_the_same_and_writes_nothing(cli, example):
         ([*CASE[:3], "speed=9000", CASE[4]], '"9000" is not a value of speed'),
         (["sise=small", *CASE[1:]], 'did you mean "size"'),
         (CASE[1:], "also needs size"),
-        ([*CASE[:4], "series="], "a case has a decision"),
+        ([*CASE[:4], "series="], "this case gives no series"),
         (["serie", *CASE], 'did you mean "series"'),
         (["series"], "give one case"),
         (["--cases", "none.csv"], "no such file"),

@@ -13,7 +13,6 @@ from pathlib import Path
 from kbc import limits, progress
 from kbc.editing.appending import Row
 from kbc.language.cells import cell_of
-from kbc.model.cells import Cell
 from kbc.model.facts import Entry, Fact
 from kbc.model.knowledge import CaseTable, KnowledgeBase, Reading
 from kbc.model.values import MISSING
@@ -139,12 +138,13 @@ class Admission:
             entry = fact.read(given)
         except KbcError as refusal:
             entry = self._unlisted(fact, given, sets and name in self.table.inputs, refusal)
-        one = fact.outcome(entry) is not None if entry is not MISSING else name not in self.table.outputs
+        if entry is MISSING and name in self.table.outputs:
+            hint = "a case has a decision; delete a row that is no case, such as one of totals"
+            raise KbcError(f"this case gives no {name}", hint=hint)
+        one = entry is MISSING or fact.outcome(entry) is not None
         if not one and (name not in self.table.inputs or not self.table.inline):
-            hint = "only the facts of an inline grid may be sets or loose words" * isinstance(entry, Cell)
-            raise KbcError(
-                f'"{cell_text(given)}" is not one value of {name}', hint=hint or "a case has a decision"
-            )
+            hint = "only the facts of an inline grid may be sets or loose words"
+            raise KbcError(f'"{cell_text(given)}" is not one value of {name}', hint=hint)
         if name == self.table.reading.weight and isinstance(entry, int | float) and entry < 1:
             raise KbcError(f"{name} counts cases, and is a whole number from 1 up")
         return entry
