@@ -47,6 +47,22 @@ AMBIGUOUS = {
     "totals of all": ("a,n,y\nu,2,1\nv,3,0\nw,1,1\n合计,6,2\n", "row 5, column a:", ":5:1"),
     "unlabelled totals": ("a,n,y\nu,2,p\nv,3,q\n,5,\n", "row 4, column y: this case has no decision", ":4:3"),
     "bare totals": ("n,y\n2,1\n3,1\n4,0\n1,1\n10,3\n", "row 6, column n: this row holds the totals", ":6:1"),
+    "subtotals": (
+        "a,n,y\nx,10,1\nx,20,0\nx Total,30,1\nz,35,1\nz Total,35,1\nw,5,0\n",
+        'row 4, column a: "x Total" marks a row of totals',
+        ":4:1",
+    ),
+    "subtotals before a grand total": (
+        "a;n;y\nx;1,5;p\nx;2;q\nZwischensumme;3,5;p\nz;1;p\nZwischensumme;1;p\nGesamt;4,5;p\nw;2;q\n",
+        "row 4, column a:",
+        "every such row",
+    ),
+    "another table": (
+        "a,b,y\n" + "p,x,yes\nq,z,no\n" * 3 + ",,\ncode,meaning,source\np,paid,ledger\n",
+        "row 9 looks like a footer",
+        ":9:1",
+    ),
+    "booked negatives": (column("(5)", 3, "(7.50)", "9-"), 'row 2, column x: "(5)" stands in', "minus"),
     "units": ("a,b,y\nmm,kg,-\n1,2,p\n3,4,q\n5,6,p\n", 'row 2, column a: "mm" marks a row of units', "units"),
     "units over two cases": ("a,b,y\n(mm),[kg],-\n1,2,p\n3,4,q\n", "row 2, column a:", "units"),
     "one word": (column(1, 5, "five", 7), 'row 4, column x: "five" stands in a column of numbers', ":4:2"),
@@ -125,6 +141,21 @@ def test_a_comma_is_decimal_where_other_columns_show_it(read, any_size):
 
 def test_a_total_may_be_a_value(read):
     assert len(read("damage,n,y\nnone,1,p\nsome,4,q\ntotal,9,q\n")) == 3
+    assert len(read("damage,n,y\nnone,1,p\nsome,4,q\ntotal,5,q\nnone,2,p\ntotal,8,q\nsome,1,p\n")) == 6
+    assert len(read("k,n,y\nu,1,p\nv,2,q\ngypsum,3,q\nu,2,p\npossum,2,q\nv,1,p\n")) == 6
+    assert len(read("k,n,y\nu,1,p\nv,2,q\ntotal,3,q\nu,2,p\ntotal,2,q\nv,1,p\n", Fact("k"))) == 6
+
+
+def test_a_case_below_an_empty_row_needs_one_familiar_value(read):
+    assert len(read("a,b,y\n" + "p,x,yes\nq,z,no\n" * 3 + "\nr,w,no\n")) == 7
+
+
+def test_a_declared_unit_makes_few_amounts_numbers(saved):
+    described = {"x": Fact("x", unit="kg")}
+    cases = read_cases(saved(column("5 kg", "15 kg", 7)), described=described)
+    assert [case.entries[1] for case in cases] == [5, 15, 7]
+    with pytest.raises(KbcError, match=r'(?s)"500 g" is not a value of x.*a number \(kg\)'):
+        read_cases(saved(column("5 kg", "500 g")), described=described)
 
 
 def test_letter_case_is_merged_where_cases_contradict_anyway(read):
@@ -184,6 +215,10 @@ def test_id_weight_and_ignore(read, any_size):
         ("customerId", [1041, 977, 12], True),
         ("Order No.", [1041, 1077], True),
         ("订单编号", ["a", "b"], True),
+        ("Loan #", range(1000, 1050, 7), True),
+        ("claim no.", range(1000, 1050, 7), True),
+        ("gear no", [1, 2, 3], False),
+        ("week no", range(3, 12), False),
         ("n", range(1, 9), True),
         ("x", [f"ORD-{n * 37:04}" for n in range(8)], True),
         ("x", [f"{n * 7:05}" for n in range(1, 9)], True),

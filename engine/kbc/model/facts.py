@@ -167,7 +167,8 @@ class Fact:
         if not self.numeric:
             hint = did_you_mean(text, names, f"{self.name} is one of")
         else:
-            hint = f"{self.name} is {spell_domain(self)}" + (f", or one of: {listed(names)}" if names else "")
+            hint = f"{self.name} is {spell_domain(self)}" + f" ({self.unit})" * bool(self.unit)
+            hint += f", or one of: {listed(names)}" * bool(names)
             if self.kind == "number" and "," in text:
                 hint += "\nwrite it with a decimal point and nothing between its thousands, as in 1200.5"
         return KbcError(f'"{text[:80]}" is not a value of {self.name}', hint=hint)
@@ -233,6 +234,8 @@ def _plain(given: object) -> Value | bool | datetime.date | Missing | None:
         return given if isinstance(given, bool) else str.__str__(given)
     if given is None or given is MISSING or kind in ("NAType", "NaTType"):
         return MISSING
+    if kind == "timedelta64" or (kind == "Decimal" and "sNaN" in str(given)):
+        return None
     if isinstance(given, numbers.Integral):
         return int(given) if int(given).bit_length() < 1000 else None
     if isinstance(given, numbers.Real) or kind == "Decimal":

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from kbc.model.cells import Bound, Cell, Interval
 from kbc.model.facts import Entry, Fact
 from kbc.model.rules import Conditions, Outcome, Rule, Table
-from kbc.model.values import MISSING, Missing, Value, tidy_number
+from kbc.model.values import FIRST_DAY, LAST_DAY, MISSING, Missing, Value, tidy_number
 from kbc_grammar.quoting import quote
 
 Language: TypeAlias = Literal["en", "zh"]
@@ -82,7 +82,10 @@ def _between(fact: Fact, lower: Bound | None, upper: Bound | None) -> str:
 def spell_domain(fact: Fact) -> str:
     """The domain of a numeric fact, in words."""
     kind = "a date such as 2026-12-31" if fact.kind == "date" else f"a {'whole ' * fact.integer}number"
-    limits = _between(fact, *_ends(fact, fact.range.whole() if fact.discrete else fact.range))
+    low, high = fact.range.whole() if fact.discrete else fact.range
+    if fact.kind == "date":
+        low, high = (low if low > FIRST_DAY else -math.inf), (high if high <= LAST_DAY else math.inf)
+    limits = _between(fact, *_ends(fact, Interval(low, high)))
     return " ".join(filter(None, [kind, "in" if ".." in limits else "", limits]))
 
 

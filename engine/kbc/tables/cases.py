@@ -81,6 +81,8 @@ def cases_of(
     plausibility.refuse_second_header(list(columns.values()))
     plausibility.refuse_units([raw for raw in columns.values() if raw.position not in symbolic])
     plausibility.refuse_totals(list(columns.values()))
+    plausibility.refuse_subtotals(list(columns.values()), symbolic)
+    plausibility.refuse_appendix(list(columns.values()))
     columns, weights = _weighed(columns, reading.weight)
     identifier = columns.pop(reading.id) if reading.id in columns else None
     outputs = reading.decides or tuple(columns)[-1:]

@@ -12,6 +12,7 @@ _ID_NAME = re.compile(
     rf"(.* )?(id|uuid|guid)|id .*|#|n[or]|n°|index|idx|key|unnamed 0|column 1|lfd nr|name|({_THINGS})"
     rf"|({_THINGS}) ?(id|no|nr|num|number|code|name|#)|.*(编号|序号|单号|番号|nummer)"
 )
+_NUMBERING = re.compile(r".+ (#|n[or]|n°)")
 _QUANTITY_NAME = re.compile(
     r"\b(age|year|month|week|day|hour|minute|time|size|count|level|grade|score|rank|rating|speed|length|width"
     r"|height|weight|depth|price|cost|amount|quantity|qty|temp|temperature|distance|dose|of)s?\b"
@@ -35,12 +36,15 @@ def is_identifier(name: str, values: Sequence[str], first: bool = True) -> bool:
     if len(values) < 2 or len(distinct := set(values)) < len(values) or distinct & {"", "?", "-"}:
         return False
     words = " ".join(re.findall(r"[^\W_]+|[#°]", fold(re.sub(r"(?<=[a-z])(?=I[dD]\b)", " ", name))))
-    named = bool(_ID_NAME.fullmatch(words.replace(" °", "°")))
+    words = words.replace(" °", "°")
+    named = bool(_ID_NAME.fullmatch(words))
     some = [*values[:500], *values[500:][-500:]]
     if any(date_readings(value) or _is_measure(value) for value in some):
         return False
     if named or len(values) < _FEWEST_ROWS or _QUANTITY_NAME.search(words):
         return named
+    if _NUMBERING.fullmatch(words):
+        return True
     if all(plain_number(value) is not None for value in some):
         return first and _numbers_the_rows(values)
     if all(_CODE.fullmatch(value) for value in some):

@@ -15,6 +15,7 @@ from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
 _PADDED = re.compile(r"[+-]?0[0-9]")
+_BOOKED = re.compile(r"\((.+)\)|(.+)-")
 _DIGIT = re.compile(r"\d")
 
 
@@ -36,6 +37,7 @@ def infer_kind(raw: RawColumn, fact: Fact, output: bool) -> Fact:
     digits = {code: text for code, text in filled.items() if _DIGIT.search(text)}
     numbers = {code for code, text in digits.items() if is_number(text)}
     words = filled.keys() - numbers
+    _refuse_booked(raw, fact, {code: filled[code] for code in words} if numbers else {})
     if numbers_prevail(raw.counts[list(numbers)].tolist(), raw.counts[list(words)].tolist(), output):
         if _are_codes(raw, {code: filled[code] for code in sorted(numbers)}, fact.name):
             return fact
@@ -47,7 +49,20 @@ def infer_kind(raw: RawColumn, fact: Fact, output: bool) -> Fact:
         return replace(fact, kind="date")
     if len(digits) == len(filled) and (unit := _common_unit(list(filled.values()))):
         return replace(fact, kind="number", unit=unit)
+    if fact.unit and any(split_unit(text)[1] for text in digits.values()):
+        return replace(fact, kind="number")
     return fact
+
+
+def _refuse_booked(raw: RawColumn, fact: Fact, words: dict[int, str]) -> None:
+    """Among numbers, `(5)` and `5-` may be an accountant's -5."""
+    if words and all(
+        (match := _BOOKED.fullmatch(text)) and is_number(match[1] or match[2]) for text in words.values()
+    ):
+        hint = f"if it is negative, write a minus before it\n{as_symbols_hint(fact.name)}"
+        raise raw.refusal(
+            words, lambda code: KbcError(f'"{words[code]}" stands in a column of numbers', hint=hint)
+        )
 
 
 def _are_codes(raw: RawColumn, numbers: dict[int, str], name: str) -> bool:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kbc.model.cases import Cases, Codes, Column
+from kbc.model.cases import Cases, Codes, Column, Numbers
 from kbc.model.values import fold, parse_number
 from kbc.tables.coding import Coded
 from kbc.tables.layout import DECLARE_IT
@@ -16,10 +16,11 @@ from kbc.tables.notation import NO_NUMBER, cell_text, failure, is_number, tidy
 from kbc.tables.sheets import RawColumn
 from kbc_grammar.diagnostics import KbcError
 
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean|合计|总计|小计|合計|итого)"
-    r"\b.{0,20}"
-)
+_SUMS = "totals?|totale|totaal|sum|summe|suma|gesamt|ergebnis|合计|总计|小计|汇总|合計|集計|итого?"
+_TOTAL = re.compile(rf"((grand|sub) ?)?({_SUMS}|average|mean)\b.{{0,20}}")
+_SUBTOTAL = re.compile(rf"(?<![a-z])(?:sub|zwischen|teil|gesamt)?(?:{_SUMS})\b", re.IGNORECASE)
+_FEWEST_ABOVE = 5
+"""Below fewer rows, a case may well share no value with them."""
 
 
 def _rows_with(raw: RawColumn, text: str) -> NDArray[np.bool_] | None:
@@ -81,14 +82,60 @@ def refuse_totals(columns: Sequence[RawColumn]) -> None:
     raise KbcError([raw.header.problem(raw.lines[-1], raw.position, message, "delete that row")])
 
 
+def refuse_subtotals(columns: Sequence[RawColumn], declared: Container[int]) -> None:
+    """Rows such as `North Total`, if each holds its group's sum or the whole sum. One may be chance."""
+    for raw in (raw for raw in columns if raw.position not in declared):
+        if not (raw.header.line and isinstance(raw.values, list) and _SUBTOTAL.search("\n".join(raw.values))):
+            continue
+        labels = [code for code, text in enumerate(raw.values) if _SUBTOTAL.search(text)]
+        marked = np.isin(raw.codes, labels)
+        if marked.sum() * sum(_are_subtotals(_amounts(other), marked) for other in columns) > 1:
+            row = int(marked.argmax())
+            message = f'"{raw.text(row)[:80]}" marks a row of totals, which is not a case'
+            hint = f"delete every such row; if they are cases, give this fact `type: symbol` {DECLARE_IT}"
+            raise KbcError([raw.header.problem(raw.lines[row], raw.position, message, hint)])
+
+
+def _are_subtotals(amounts: Numbers, marked: NDArray[np.bool_]) -> bool:
+    terms = np.where(marked, 0, amounts)
+    totals, running = amounts[marked], terms.cumsum()[marked]
+    adds_up = _near(totals, np.diff(running, prepend=0)) | _near(totals, running)
+    counts = np.diff((terms != 0).cumsum()[marked], prepend=0)
+    return bool(adds_up.all() and totals.any() and counts.max() > 1)
+
+
 def _is_sum(raw: RawColumn, fewest_terms: int) -> bool:
+    numbers = _amounts(raw)
+    terms, total = numbers[:-1], numbers[-1]
+    return bool(total and _near(total, terms.sum()) and np.count_nonzero(terms) >= fewest_terms)
+
+
+def _amounts(raw: RawColumn) -> Numbers:
+    """Each row's number, or 0."""
     values = raw.values
     if isinstance(values, list):
         values = np.array([parse_number(text.replace(",", ".")) or 0 for text in values], np.float64)
-    numbers = np.nan_to_num(values)[raw.codes]
-    terms, total = numbers[:-1], numbers[-1]
-    adds_up = total and np.isclose(total, terms.sum(), rtol=1e-4)
-    return bool(adds_up and np.count_nonzero(terms) >= fewest_terms)
+    return np.asarray(np.nan_to_num(values)[raw.codes])
+
+
+def _near(totals: Numbers, sums: Numbers) -> NDArray[np.bool_]:
+    return np.isclose(totals, sums, rtol=1e-4)
+
+
+def refuse_appendix(columns: Sequence[RawColumn]) -> None:
+    """Words below the first empty row that stand nowhere else, in columns whose values otherwise recur."""
+    lines = columns[0].lines
+    if len(columns) < 3 or lines[-1] - lines[0] < len(lines):
+        return
+    row = int((np.diff(lines) > 1).argmax()) + 1
+    if row < _FEWEST_ABOVE or any(
+        raw.counts[raw.codes[row]] > 1 or is_number(raw.text(row)) for raw in columns
+    ):
+        return
+    if sum(2 * len(np.unique(raw.codes[:row])) <= row for raw in columns) > 1:
+        message = f"row {lines[row]} looks like a footer, or like the header of another table"
+        hint = "keep one table in the file; if this row is a case, delete the empty row above it"
+        raise KbcError(message, columns[0].header.span(lines[row], columns[0].position), hint)
 
 
 def refuse_failures(raw: RawColumn) -> None:
