@@ -363,3 +363,31 @@ def test_what_is_no_input_is_refused_in_words(write):
     ]:
         with pytest.raises(kbc.KbcError, match=message):
             call()
+
+
+def test_a_spreadsheets_error_is_not_any_other_value(cli, write):
+    run = cli("decide", write(OPEN), "--cases", write("to,kg\n#N/A,1\n#REF!,1\nNA,1\n", "in.csv"))
+    assert [line.split(",")[-1] for line in run.out.splitlines()[1:]] == ["invalid", "invalid", "decided"]
+    assert "#N/A is a spreadsheet's error" in run.err
+
+
+def test_a_fact_may_be_the_index_of_a_frame(write):
+    frame = pd.DataFrame({"To": ["DE", "US"], "kg": [1, 1], "parcel": [7, 8]}).set_index(["parcel", "To"])
+    assert kbc.compile(write(OPEN)).decide_many(frame)["zone"].to_pylist() == ["eu", "world"]
+
+
+def test_odd_scalars_are_invalid(write):
+    rules = kbc.compile(write(OPEN))
+    assert rules.decide_many([{"to": float("inf")}, {"to": "inf"}])["status"].to_pylist() == [
+        "invalid",
+        "decided",
+    ]
+    for odd in (np.timedelta64(1, "D"), Decimal("sNaN")):
+        assert rules.decide({"to": "DE", "kg": odd}).status == "invalid"
+
+
+def test_a_range_of_dates_is_named_without_the_calendars_end(write):
+    rules = kbc.compile(
+        write('facts: {d: {range: ">= 1900-01-01"}}\ntables: {t: {rules: "IF d < 2000-01-01 THEN y = a"}}')
+    )
+    assert rules.decide({"d": "1850-01-01"}).problems[0].hint.endswith("2026-12-31 >= 1900-01-01")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from functools import partial
@@ -22,7 +23,7 @@ from kbc.runtime.decider import Decider, content_of, is_blank
 from kbc.runtime.kernels import INVALID, Ends, look_up
 from kbc.runtime.matching import Output
 from kbc.tables.arrays import from_numpy, is_json, is_text, strings, values_of, whole
-from kbc.tables.frames import omitted_from, to_arrow
+from kbc.tables.frames import omitted_from, to_arrow, with_index_columns
 from kbc.tables.streams import Batch, frame_batch
 from kbc_grammar.diagnostics import KbcError, Problems, listed, nearest
 
@@ -31,8 +32,8 @@ Held: TypeAlias = Callable[[int], Sequence[object]]
 """For the position of a column, its cells before they were made an Arrow array."""
 
 _NO_SCALARS = (list, tuple, set, frozenset, dict, bytes)
-_OPENINGS = ("[", "(", "{", "set(", "frozenset(", "b'", 'b"')
-"""How those start as text."""
+_OPENINGS = ("[", "(", "{", "set(", "frozenset(", "b'", 'b"', "inf", "-inf")
+"""How those, and the infinities, start as text."""
 _BLOCK_CELLS = 1 << 20
 _SLICE_ROWS = 1 << 22
 _NEARLY = 0.75
@@ -46,7 +47,9 @@ def decide_many(decider: Decider, frame: object, *, assume: bool = False) -> pa.
     A fact with no column is absent, and other columns are ignored. An array has the facts in the order of
     `base.inputs`. A row that cannot be read is `invalid`, and does not stop the others.
     """
-    table, rows = to_arrow(frame, decider.base.inputs), Rows(decider, assume, folder=Path())
+    rows = Rows(decider, assume, folder=Path())
+    frame = with_index_columns(frame, rows.facts)
+    table = to_arrow(frame, decider.base.inputs)
     if not table.num_columns and isinstance(frame, Sized) and len(frame):
         raise KbcError("no column of this table is a fact", hint=f"the facts are: {listed(rows.facts)}")
 
@@ -80,9 +83,13 @@ def _fact_columns(batch: Batch, held: Held | None = None) -> dict[str, Column]:
         if at < batch.rows.num_columns and _may_hide_lists(batch.facts.column(name)):
             written = batch.rows.column(at)
             cells = values_of(written) if is_json(written) else held(at) if held else ()
-            if lists := {row: cell for row, cell in enumerate(cells) if isinstance(cell, _NO_SCALARS)}:
+            if lists := {row: cell for row, cell in enumerate(cells) if _is_no_scalar(cell)}:
                 columns[name] = [lists.get(row, cell) for row, cell in enumerate(_cells(columns[name]))]
     return columns
+
+
+def _is_no_scalar(cell: object) -> bool:
+    return isinstance(cell, _NO_SCALARS) or (isinstance(cell, float) and math.isinf(cell))
 
 
 def _may_hide_lists(column: pa.ChunkedArray) -> bool:

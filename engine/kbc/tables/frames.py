@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from kbc.model.values import MISSING
+from kbc.model.values import MISSING, fold
 from kbc.tables.layout import Block, Categories, Header, omissions
 from kbc.tables.notation import cell_text
 from kbc_grammar.diagnostics import KbcError, counted
@@ -46,6 +46,15 @@ def to_arrow(frame: Any, names: Sequence[str] | None = None) -> pa.Table:
     if names is not None and len(names) != array.shape[1]:
         raise KbcError(f"this array has {counted(array.shape[1], 'column')}, and {len(names)} are expected")
     return _table(names or [f"x{position}" for position in range(array.shape[1])], list(array.T))
+
+
+def with_index_columns(frame: Any, names: Collection[str]) -> Any:
+    """A pandas frame in which the levels of the index that have one of `names` are columns."""
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        return frame
+    wanted = set(map(fold, names)) - {fold(str(name)) for name in frame.columns}
+    levels = [name for name in frame.index.names if isinstance(name, str) and fold(name) in wanted]
+    return frame.reset_index(levels) if levels else frame
 
 
 def omitted_from(frame: Any) -> dict[int, list[int]]:

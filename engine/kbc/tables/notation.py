@@ -79,15 +79,14 @@ def tidy_all(texts: list[str]) -> list[str]:
     return texts if plain else list(map(tidy, texts))
 
 
-def failure(text: str) -> KbcError | None:
-    """The error for a cell that a spreadsheet's formula left without a value."""
+def failure(text: str, lookups: bool = False) -> KbcError | None:
+    """The error for a cell that a spreadsheet's formula left without a value. `lookups` counts `#N/A` too."""
     if text == UNCOMPUTED:
         return KbcError(
             "this formula was never computed", hint="open the workbook in a spreadsheet and save it"
         )
-    return (
-        KbcError(f"{text} is a spreadsheet's error", hint="mend its formula") if text in _FAILURES else None
-    )
+    failed = text in _FAILURES or (lookups and text == "#N/A")
+    return KbcError(f"{text} is a spreadsheet's error", hint="mend its formula") if failed else None
 
 
 def without_stop(text: str) -> str:

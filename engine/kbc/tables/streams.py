@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +19,13 @@ from kbc.model.knowledge import Reading
 from kbc.model.values import parse_number
 from kbc.tables import arrays
 from kbc.tables.layout import Block, Cells, Header, is_empty
-from kbc.tables.notation import Notation, read_symbol, tidy
+from kbc.tables.notation import Notation, failure, read_symbol, tidy
 from kbc.tables.opening import open_table
 from kbc.tables.sheets import distinct
 from kbc_grammar.diagnostics import Diagnostic, KbcError, counted
+
+_Read: TypeAlias = tuple[Sequence[float | str], dict[int, Diagnostic]]
+"""What each distinct cell of a column holds, and why some cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -127,9 +130,7 @@ class _FactReader:
             if (numbers := self._plain_numbers(fact, cells)) is not None:
                 return arrays.from_numpy(numbers)
         texts, codes = distinct(cells)
-        if not fact.numeric:
-            return _listed([read_symbol(fact, text) for text in texts], codes)
-        values, refused = self._values(fact, [tidy(text) for text in texts])
+        values, refused = (self._values if fact.numeric else self._symbols)(fact, texts)
         for row in np.flatnonzero(np.isin(codes, list(refused))).tolist() if refused else ():
             why = refused[codes[row]]
             problems.setdefault(row, self.header.problem(lines[row], position, why.message, why.hint))
@@ -144,8 +145,18 @@ class _FactReader:
         self.notations[fact.name] = arrays.sampled(self.notations[fact.name], cells)
         return arrays.plain_numbers(cells, self.notations[fact.name])
 
-    def _values(self, fact: Fact, texts: list[str]) -> tuple[list[float | str], dict[int, Diagnostic]]:
-        """Each cell's number, or its text if it has none; and why some cannot be read."""
+    def _symbols(self, fact: Fact, texts: list[str]) -> _Read:
+        """Each cell's symbol. In a file, a spreadsheet's error must not pass for any other value."""
+        symbols = [read_symbol(fact, text) for text in texts]
+        doubtful = enumerate(symbols if fact.open and self.header.file else ())
+        errors = (
+            (code, failure(text, lookups=True)) for code, text in doubtful if text not in fact.domain.symbols
+        )
+        return symbols, {code: error.diagnostics[0] for code, error in errors if error}
+
+    def _values(self, fact: Fact, texts: list[str]) -> _Read:
+        """Each cell's number, or its text if it has none."""
+        texts = [tidy(text) for text in texts]
         notation = self.notations[fact.name] = self.notations[fact.name].seeing(fact, texts)
         values: list[float | str] = []
         refused = {}
