@@ -105,6 +105,25 @@ def test_cases_with_blanks_and_an_empty_column(to, write):
     assert_decides_alike(base, read_back(base, to), BLANK_INPUTS)
 
 
+@pytest.mark.parametrize("to", ["dmn", "xlsx"])
+def test_counted_symbols_words_of_an_open_fact_and_an_idle_column(to, write):
+    text = """
+        facts:
+          city: {values: "x, y, z", open: true, words: {near: "x, y"}}
+          age: {range: ">= 0", optional: true}
+        tables:
+          flags:
+            hit: collect count
+            rules: |
+              | city | age | flags |
+              | x    | -   | local |
+              | -    | -   | known |
+          fee: {hit: collect sum, rules: "IF age > 5 THEN fee = 1\\nELSE fee = 2"}
+    """
+    rules = kbc.compile(write(text))
+    assert rules.diff(kbc.Rules(read_back(rules.base, to))).equivalent
+
+
 def test_dmn_is_valid_against_the_schema(data):
     schema = etree.XMLSchema(file=str(data / "dmn" / "xsd" / "DMN15.xsd"))
     for seed in range(60):

@@ -76,6 +76,10 @@ class Extension:
         """`fact` with its label, unit, order, levels and loose words."""
         if (element := self._facts.get(path)) is None:
             return fact
+        if fact.open:  # It lists only the values that its cells name, and a word may name others.
+            meant = (read_tests(word, word.text()).constants() for word in element.all("kbc:word"))
+            named = (str(value_of(constant)) for constants in meant for constant in constants)
+            fact = replace(fact, values=tuple(dict.fromkeys([*fact.values, *named])))
         levels, words = (
             {_text(each, "name"): read_tests(each, each.text()).cell(fact) for each in element.all(tag)}
             for tag in ("kbc:level", "kbc:word")

@@ -128,7 +128,7 @@ class _Translation:
                     raise element.error(f"a rule cannot test whether {column.path} was left undecided", hint)
             return False
         lists_null = any(None in tests.items or tests.negated for tests in column.limits)
-        named = any(None in tests.items for _, tests in cells) or bool(cells and lists_null)
+        named = lists_null or any(None in tests.items for _, tests in cells)
         return named and allowed(column, self._fact(column)).missing
 
     def _refused(self, decision: Decision, column: Column) -> Cell:

@@ -212,7 +212,12 @@ class _Model:
             for fact in facts:
                 _text(row, "inputEntry", feel.spell_tests(fact, box[fact.name]) if fact.name in box else "-")
             for name, value in zip(table.outputs, rule.outcome, strict=True):
-                _text(row, "outputEntry", feel.spell_constant(self.facts[name], value))
+                counted = hit is Hit.COUNT and isinstance(value, str)  # The fact is the count, a number.
+                _text(
+                    row,
+                    "outputEntry",
+                    feel.spell_constant(Fact(name) if counted else self.facts[name], value),
+                )
             _text(row, "annotationEntry", remark(rule.id))
         return element
 
