@@ -131,6 +131,13 @@ def test_rules_that_were_copied_alone_run_as_they_are(cli, folder, tmp_path):
     assert cli("decide", copy, "size=large", "stacker=large", "--json").json["values"] == {"series": "JL302"}
 
 
+def test_rules_that_were_copied_into_another_knowledge_base_stay_their_own(cli, folder, example):
+    other = example("loans")
+    cli("compile", other)
+    copy = shutil.copytree(folder / "compiled", other / "vendor") / "rules.json"
+    assert cli("decide", copy, "size=large", "stacker=large", "--json").json["values"] == {"series": "JL302"}
+
+
 def test_a_failed_compile_leaves_the_old_rules(cli, folder):
     saved = {file: file.read_bytes() for file in (folder / "compiled").iterdir()}
     edit(folder, "| slow ", "| slwo ")

@@ -38,13 +38,14 @@ class Origin:
     reading: Reading = field(default_factory=Reading)
     prune: bool = False
     lang: Language = "en"
+    at_home: bool = field(default=False, compare=False)
+    """The rules were read from `compiled/` in the folder `path`."""
 
     def exists(self) -> bool:
         """Whether the sources are here. Rules that were copied somewhere alone have none."""
         if any(file.exists() for file in self.files):
             return self.path.exists()
-        compiled_here = (self.path / origins.COMPILED / RULES_JSON).exists()
-        return compiled_here and bool(origins.documents(self.path))  # Its files have been renamed.
+        return self.at_home and bool(origins.documents(self.path))  # Its files have been renamed.
 
     def documents(self) -> set[Path]:
         return {file.resolve() for file in self.files if file.suffix.lower() in origins.YAML}
@@ -183,7 +184,9 @@ def _origin(stored: dict[str, Any], folder: Path) -> Origin:
     }
     files = {root / file: digest for file, digest in stored["files"].items()}
     lang: Language = "zh" if stored["lang"] == "zh" else "en"
-    return Origin(root / stored["path"], root, files, Reading(**reading), bool(stored["prune"]), lang)
+    path = root / stored["path"]
+    at_home = (path / origins.COMPILED).resolve() == folder.resolve()
+    return Origin(path, root, files, Reading(**reading), bool(stored["prune"]), lang, at_home)
 
 
 _inline = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
