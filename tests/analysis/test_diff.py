@@ -1,11 +1,14 @@
 import random
 from dataclasses import replace
+from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kbc
 from kbc import Rules
+from kbc.model.sources import Source
 from tests.oracles.bases import random_cell, rule_bases
 from tests.oracles.statuses import completions, run_chain
 
@@ -127,3 +130,28 @@ def test_edits_that_no_complete_input_shows_are_differences(write):
         ("open: true", "open: true, words: {home: x}", '"home" now means city = x'),
     ]:
         assert old.diff(kbc.compile(write(text.replace(before, after)))).interface == (line,)
+
+
+@pytest.mark.parametrize("rest", ["", ", open: true"])
+def test_a_value_in_another_letter_case_is_the_same_value(write, rest):
+    text = f"""
+        facts: {{uv: {{values: "pass, fail", words: {{good: pass}}{rest}}}}}
+        tables: {{t: {{rules: "IF uv = pass THEN pocket = atm\\nELSE pocket = suspect"}}}}
+    """
+    old, renamed = kbc.compile(write(text)), text.replace("pass", "Pass")
+    assert old.diff(kbc.compile(write(renamed))).equivalent
+    found = old.diff(kbc.compile(write(renamed.replace("atm", "unfit"))))
+    assert (found.interface, [change.where for change in found.changes]) == ((), ["uv = Pass"])
+
+
+def test_a_source_with_another_plugin_or_option_is_a_difference(write):
+    base = kbc.compile(write("tables: {t: {rules: IF x > 1 THEN d = a}}")).base
+
+    def with_source(plugin, model):
+        source = Source("note", plugin, "image", {"model": model}, Path(), ())
+        return Rules(replace(base, sources=(source,)))
+
+    old = with_source("recognizer", "a")
+    assert old.diff(with_source("recognizer", "a")).equivalent
+    for new in with_source("recognizer", "b"), with_source("words", "a"):
+        assert old.diff(new).interface == ("the source note has another plugin or other options",)

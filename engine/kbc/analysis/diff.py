@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import TypeAlias
 
 from kbc.analysis.findings import WORK, Input
-from kbc.analysis.pairing import NEW, OLD, given_facts, paired, shared_fact
+from kbc.analysis.pairing import NEW, OLD, given_facts, paired, respelled, shared_fact
 from kbc.analysis.reach import describe, example_of, upstream
 from kbc.model.atoms import Axis, Box
 from kbc.model.cells import Cell
@@ -69,6 +69,7 @@ class Difference:
 
 def diff(old: RuleBase, new: RuleBase) -> Difference:
     """Compare the final outputs over every complete input that both versions accept."""
+    old = respelled(old, new)
     before, after = given_facts(old), given_facts(new)
     inputs = before | after
     both = {name: shared_fact(before[name], after[name]) for name in before if name in after}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kbc.model.cells import Cell, Interval
 from kbc.model.facts import Fact
-from kbc.model.rules import Conditions, RuleBase, Table
+from kbc.model.rules import Conditions, Rule, RuleBase, Table
 
 OLD, NEW = "\0old ", "\0new "
 """What stands before the names of each version's own tables and outputs."""
@@ -15,6 +15,39 @@ OLD, NEW = "\0old ", "\0new "
 
 def given_facts(base: RuleBase) -> dict[str, Fact]:
     return {name: fact for name, fact in base.facts.items() if name not in base.producers}
+
+
+def respelled(old: RuleBase, new: RuleBase) -> RuleBase:
+    """`old` with its inputs' values spelled as in `new`, where each version takes the other's spelling."""
+    after = given_facts(new)
+    names = {
+        name: found
+        for name, fact in given_facts(old).items()
+        if name in after and (found := _spellings(fact, after[name]))
+    }
+
+    def cell(name: str, cell: Cell) -> Cell:
+        if name not in names:
+            return cell
+        return replace(cell, symbols=frozenset(names[name].get(symbol, symbol) for symbol in cell.symbols))
+
+    def fact(fact: Fact) -> Fact:
+        values = tuple(names[fact.name].get(value, value) for value in fact.values)
+        return replace(fact, values=values, words={w: cell(fact.name, c) for w, c in fact.words.items()})
+
+    def rule(rule: Rule) -> Rule:
+        return replace(rule, boxes=tuple({name: cell(name, box[name]) for name in box} for box in rule.boxes))
+
+    if not names:
+        return old
+    tables = tuple(replace(table, rules=tuple(map(rule, table.rules))) for table in old.tables)
+    return replace(old, facts={**old.facts, **{name: fact(old.facts[name]) for name in names}}, tables=tables)
+
+
+def _spellings(old: Fact, new: Fact) -> dict[str, str]:
+    gone, added = old.domain.symbols - new.domain.symbols, new.domain.symbols - old.domain.symbols
+    pairs = ((value, str(old.meaning(value))) for value in added)
+    return {before: after for after, before in pairs if before in gone and new.meaning(before) == after}
 
 
 def shared_fact(old: Fact, new: Fact) -> Fact | None:
