@@ -9,6 +9,7 @@ from kbc.language.drafts import Draft, Row
 from kbc.model.cells import Cell
 from kbc.model.facts import Fact
 from kbc.model.rules import Conditions, Hit, Outcome, Rule, Table
+from kbc.model.values import Value
 from kbc_grammar import syntax
 from kbc_grammar.diagnostics import KbcError, Problems
 
@@ -37,6 +38,10 @@ def build_policy(
             if row.otherwise and number < len(draft.rows):
                 raise KbcError("rules follow this ELSE", hint="a table has one ELSE, after all its rules")
             outcome = row_outcome(draft, row, written, problems)
+            if row.otherwise and hit is Hit.COUNT and any(map(_is_no_count, outcome)):
+                raise KbcError(
+                    "a number in this ELSE is the count itself", hint="give a whole number from 0 up"
+                )
             boxes = _boxes(row, read, missing, decided, problems)
             rules.append(Rule(f"{entry.name}.{number}", boxes, outcome, row.otherwise, row.written, span))
     with problems.at(entry.span):
@@ -44,6 +49,10 @@ def build_policy(
         _check_hit(hit, {name: written(name) for name in draft.outputs})
     inputs, outputs = tuple(draft.inputs), tuple(draft.outputs)
     return Table(entry.name, inputs, outputs, hit, tuple(rules), frozenset(missing), span=entry.span)
+
+
+def _is_no_count(value: Value) -> bool:
+    return not isinstance(value, str) and (value < 0 or value != int(value))
 
 
 def _boxes(

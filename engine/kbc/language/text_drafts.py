@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from kbc import limits
@@ -13,6 +14,8 @@ from kbc_grammar.diagnostics import KbcError, Problems, Span, did_you_mean, list
 from kbc_grammar.parser import one_line, parse_statement, statements
 from kbc_grammar.syntax import Heading, IfThen, Term
 from kbc_grammar.text import Text
+
+_FOREIGN_COMMENT = re.compile(r"(\s(//|/\*|--)|;\s|(?<!:)//\s).*")
 
 
 def draft_text(entry: TableEntry, text: Text, names: Names, problems: Problems) -> Draft:
@@ -75,6 +78,9 @@ def _text_row(draft: Draft, source: Text, rule: IfThen, resolved: Mapping[str, s
         if not value.quoted and value.text.endswith((";", "；", "。")):
             hint = "a rule ends with its line; delete the sign, or put the value in quotes"
             raise KbcError(f'"{value.text[-1]}" would be part of this value', place(value), hint)
+        if not value.quoted and (comment := _FOREIGN_COMMENT.search(value.text)):
+            hint = 'start a comment with "# ", or put the value in quotes'
+            raise KbcError(f'"{comment[0].strip()}" would be part of this value', place(value), hint)
         settings[name] = Setting(value, source)
     if unset := [name for name in draft.outputs if name not in settings]:
         raise KbcError(
