@@ -28,6 +28,11 @@ def test_a_case_joins_the_grid_and_the_rules(cli, example):
     assert sorted(file.name for file in folder.iterdir()) == ["compiled", "configurator.yaml"]
 
 
+def test_a_frame_has_no_file_to_add_to():
+    with pytest.raises(kbc.KbcError, match="Casebook"):
+        kbc.add(pandas.DataFrame({"a": ["x"], "d": ["p"]}), {"a": "y", "d": "q"})
+
+
 def test_a_dry_run_shows_the_same_and_writes_nothing(cli, example):
     folder = example("configurator")
     before = contents(folder)

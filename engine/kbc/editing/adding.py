@@ -65,6 +65,9 @@ def add(
     A fact that is not declared takes new values, but one that nearly spells an old one needs `new_values`.
     Calls from several processes take turns, and none loses another's cases.
     """
+    if not isinstance(path, str | os.PathLike):
+        hint = "for cases in memory, use kbc.Casebook"
+        raise KbcError(f"cases are added to a file or folder, not to a {type(path).__name__}", hint=hint)
     path = Path(path)
     origins.require_path(path)
     home = origins.home(sources_of(path).path if is_compiled(path) else path)
