@@ -29,7 +29,7 @@ BOX_CLAUSES = 3_000_000
 """The clauses of the discernibility function that stem from cases with sets or `-`."""
 SYMBOLIC_CLASSES = 10_000
 SYMBOLIC_REDUCTS = 2_000
-SYMBOLIC_TERMS = 100_000
+SYMBOLIC_TERMS = 20_000
 """What `kbc reducts --method sympy` takes: distinct rows, reducts, and terms on the way to them."""
 MATCHES = 8_000_000_000
 """A table's rules times the values and intervals that they tell apart. Deciding keeps a bit for each."""

@@ -1,13 +1,18 @@
 """Work that once grew faster than the job needs."""
 
 import difflib
+import json
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 import kbc
 from kbc import progress
+from kbc.analysis.reach import trials
+from kbc.cli import terminal
 from kbc.exports.lowering import lower
+from kbc.roughsets.symbolic import expansion
 from kbc_grammar.diagnostics import nearest
 
 CODES = [f"part {number}" for number in range(0, 6_000, 2)]
@@ -67,3 +72,28 @@ def test_a_clean_table_is_not_refused_for_rules_that_were_grown_badly(monkeypatc
     table = pa.table({f"x{place}": column for place, column in enumerate(numbers)} | {"d": decisions})
     monkeypatch.setattr("kbc.limits.RULE_ROWS", 150 * len(table))
     assert len(kbc.compile(table).base.tables[0].rules) <= 20
+
+
+def test_trials_reach_the_end_of_a_chain_with_a_gap_in_each_table(write):
+    rows = "a | < 5 | a", "a | > 6 | b", "b | < 5 | b", "b | > 6 | a"
+    tables = "".join(
+        f"  t{at}:\n    rules: |\n      | g{at - 1} | x{at} | g{at} |\n"
+        + "".join(f"      | {row} |\n" for row in rows)
+        for at in range(1, 40)
+    )
+    chain = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables)).decider.chain
+    assert {1, 2} <= {point["g39"] for point in trials(chain)}
+
+
+def test_sympy_is_not_given_a_step_that_passes_the_limit(monkeypatch):
+    monkeypatch.setattr("kbc.limits.SYMBOLIC_TERMS", 2)
+    monkeypatch.setattr("sympy.logic.boolalg.distribute_or_over_and", None)
+    with pytest.raises(kbc.KbcError, match="too many terms for SymPy"):
+        next(expansion([(0, 1, 2)]))
+
+
+def test_a_long_list_is_printed_as_json_in_slices(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_SLICE", 2)
+    document = {"尺": {"reducts": [("a", "b")] * 5, "none": {}}, "core": (), "count": None}
+    terminal.say_json(document)
+    assert capsys.readouterr().out == json.dumps(document, ensure_ascii=False) + "\n"

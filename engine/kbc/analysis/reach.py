@@ -7,27 +7,33 @@ from collections.abc import Collection, Container, Iterable, Iterator
 
 from kbc.analysis.findings import Input
 from kbc.model.atoms import Box
-from kbc.model.rules import Hit, RuleBase, Table
+from kbc.model.rules import Hit, RuleBase, Status, Table
 from kbc.model.spelling import spell_conditions
 from kbc.runtime.completions import Chain, Plan, Step, run
 from kbc.runtime.matching import Matcher
 from kbc.runtime.splitting import Budget
 
 _TRIALS = 64
+_DRAWS = 8
 
 
 def trials(chain: Chain) -> list[Box]:
     """Some complete inputs, with the outputs that they give. What these show to occur needs no search.
 
-    A search walks the whole chain before its table, where one trial serves all tables.
+    A search walks the whole chain before its table, where one trial serves all tables. A table that fails
+    would end the trial for those after it, so the facts that it is the first to read are drawn again.
     """
     base, dice, found = chain.base, random.Random(0), []
     sizes = {name: axis.whole.bit_length() for name, axis in chain.space.axes.items()}
     for _ in range(_TRIALS if len(base.finals) < len(base.producers) else 0):
-        point = {name: 1 << dice.randrange(size) for name, size in sizes.items() if size}
-        plan = Plan(chain, {name: mask for name, mask in point.items() if name not in base.producers})
+        plan = Plan(chain, {})
         for matcher in chain.matchers.values():
-            plan.take(matcher)
+            fresh = [name for name in matcher.lookups if name not in plan.bounds and sizes[name]]
+            for _ in range(_DRAWS):
+                plan.bounds.update((name, 1 << dice.randrange(sizes[name])) for name in fresh)
+                taken = plan.take(matcher)
+                if not fresh or isinstance(taken, Step) or taken.status is Status.DECIDED:
+                    break
         found.append(plan.bounds)
     return found
 

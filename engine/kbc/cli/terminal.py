@@ -20,6 +20,8 @@ Style = Literal["bold", "dim", "red", "green", "yellow"]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 _SEVERITIES: dict[str, Style] = {"error": "red", "warning": "yellow", "note": "bold"}
 _QUIET_SECONDS = 0.5
+_SLICE = 10_000
+_as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def _write(stream: TextIO, text: str, style: Style | None) -> None:
@@ -35,7 +37,22 @@ def say(text: str = "", style: Style | None = None) -> None:
 
 def say_json(document: object) -> None:
     """Print the result as the one JSON document of standard output."""
-    print(json.dumps(document, ensure_ascii=False, allow_nan=False))
+    print(*_json_parts(document), sep="")
+
+
+def _json_parts(value: object) -> Iterator[str]:
+    """The encoder takes ten times the memory of its text, so a long list goes through it in slices."""
+    if isinstance(value, dict) and value:
+        for place, (key, item) in enumerate(value.items()):
+            yield f"{', ' if place else '{'}{_as_json(str(key))}: "
+            yield from _json_parts(item)
+        yield "}"
+    elif isinstance(value, list | tuple) and value:
+        for start in range(0, len(value), _SLICE):
+            yield (", " if start else "[") + _as_json(value[start : start + _SLICE])[1:-1]
+        yield "]"
+    else:
+        yield _as_json(value)
 
 
 def say_table(rows: Iterable[Sequence[object]], indent: str = "  ") -> None:

@@ -136,7 +136,7 @@ class Analysis:
 
         return {
             "core": list(self.core),
-            "reducts": list(map(list, self.reducts)),
+            "reducts": self.reducts,
             "complete": self.complete,
             "count": self.count,
             "shortest": best(self.shortest),

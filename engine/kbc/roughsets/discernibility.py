@@ -17,6 +17,7 @@ from kbc.roughsets.bitsets import Sets
 
 _MASK_BITS = 1 << 30
 _FILTERS = 32
+_HINT = "write such rows out as single cases, or keep them as a policy under `rules:`"
 _ABSORBED_MOST = 5_000
 """Past this many clauses, absorbing further ones costs more than carrying them."""
 
@@ -95,7 +96,7 @@ class Matrix:
             if len(found.sets) > _ABSORBED_MOST:
                 heaps.append(new)
                 total += len(new.sets)
-                limits.require(total, limits.BOX_CLAUSES, "clauses from cases with sets or -")
+                limits.require(total, limits.BOX_CLAUSES, "clauses from cases with sets or -", hint=_HINT)
             elif len((new := new.take(bitsets.unabsorbed(new.sets, found.sets))).sets):
                 found = found.merged(new.absorbed())
                 shortest = bitsets.members(found.sets[:_FILTERS], facts)

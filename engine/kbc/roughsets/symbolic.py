@@ -49,12 +49,11 @@ def expansion(clauses: Sequence[Facts]) -> Iterator[list[Facts]]:
         held = {
             term: facts for term, facts in terms.items() if not facts.isdisjoint(clause)
         }  # a ∧ (a ∨ b) = a
+        handled += (len(terms) - len(held)) * len(clause)
+        limits.require(handled, limits.SYMBOLIC_TERMS, "terms for SymPy", hint=TOO_LARGE)
         opened = [distribute_or_over_and(And(term, either)) for term in terms if term not in held]
         products = chain.from_iterable(map(Or.make_args, opened))
         new = {term: frozenset(numbers[symbol] for symbol in And.make_args(term)) for term in products}
-        limits.require(
-            handled := handled + len(new), limits.SYMBOLIC_TERMS, "terms for SymPy", hint=TOO_LARGE
-        )
         terms = held | {  # a ∨ (a ∧ b) = a
             term: facts for term, facts in new.items() if not any(map(facts.issuperset, held.values()))
         }
