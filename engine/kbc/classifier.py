@@ -7,12 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kbc import extras
 from kbc.compiler.learning import learn
 from kbc.compiler.lineage import facts_of
 from kbc.model.cases import Cases, Counts, Numbers
+from kbc.model.cells import Cell
 from kbc.model.facts import Fact
 from kbc.model.knowledge import CaseTable
 from kbc.model.rules import Hit, Rule, RuleBase, Table
@@ -20,9 +22,10 @@ from kbc.model.values import fold
 from kbc.pruning.clauses import atoms_of, first_match
 from kbc.pruning.lists import pruned_rules
 from kbc.rules import Rules
-from kbc.tables.arrays import from_numpy
+from kbc.tables.arrays import from_numpy, strings
 from kbc.tables.cases import read_cases
 from kbc.tables.frames import to_arrow
+from kbc.tables.notation import tidy
 
 extras.require("sklearn", "kbc.RuleClassifier")
 
@@ -37,13 +40,15 @@ from sklearn.utils.validation import (  # noqa: E402
 )
 
 _NAME = "rules"
+_FLAGS = {"0": "false", "1": "true"}
+_MOST_CASES = 1 << 40
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """An ordered list of If-Then rules that always answers.
 
-    It takes arrays and pandas, Polars and Arrow tables with numbers, text, categories, dates and NaN. A blank
-    or a symbol that no training case had meets no condition on its fact.
+    It takes arrays and pandas, Polars and Arrow tables with numbers, text, categories, dates and NaN. A
+    symbol that no training case had meets no condition on its fact, and an unreadable cell is a blank.
 
     Parameters
     ----------
@@ -85,7 +90,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         (output,) = cases.outputs
         table = Table(_NAME, cases.facts, (output.name,), Hit.FIRST, rules, frozenset(facts))
         self.rules_ = Rules(RuleBase(_NAME, {**facts, output.name: output}, (table,)))
-        self._columns, self._numbered = frame.column_names, _numbered(self.rules_.base)
+        self._columns, self._numbered = list(map(tidy, frame.column_names)), _numbered(self.rules_.base)
         self._shares = _shares(cases, rules)
         return self
 
@@ -93,8 +98,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each row, the place in the list of the rule that decides it."""
         check_is_fitted(self)
         frame = self._frame(X, reset=False).rename_columns(self._columns)
-        places = self._numbered.decide_many(frame).column(0).fill_null(len(self._shares) - 1)
-        return np.asarray(places.to_numpy(), np.int64)
+        places = self._numbered.decide_many(frame).column(0).fill_null(-1).to_numpy().astype(np.int64)
+        base, unread = self._numbered.base, np.flatnonzero(places < 0)
+        for row, cells in zip(unread, frame.select(base.inputs).take(unread).to_pylist(), strict=True):
+            given = {name: None if base.facts[name].meaning(c) is None else c for name, c in cells.items()}
+            places[row] = next(iter(self._numbered.decide(given).values.values()), len(self._shares) - 1)
+        return np.asarray(places)
 
     def predict_proba(self, X: Any) -> Numbers:
         """The classes' shares among the training cases of each row's rule, smoothed by one case."""
@@ -114,11 +123,23 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = to_arrow(X)
         if not frame.num_rows or not frame.num_columns:
             raise ValueError(f"X has the shape {frame.shape}, and needs at least one row and one column")
-        return frame
+        return pa.table(list(map(_ordered, frame.columns)), frame.column_names)
 
     def _repr_html_inner(self) -> str:
         rules = self.rules_._repr_html_() if hasattr(self, "rules_") else ""
         return str(super()._repr_html_inner()) + rules
+
+
+def _ordered(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Timestamps as days, durations as seconds and infinities as finite. Each would be read as symbols."""
+    if pa.types.is_timestamp(column.type):
+        return pc.local_timestamp(column).cast(pa.date32())
+    if pa.types.is_duration(column.type):
+        return pa.chunked_array([pa.array(column.to_numpy() / np.timedelta64(1, "s"), from_pandas=True)])
+    if pa.types.is_floating(column.type) and np.isinf(numbers := column.to_numpy()).any():
+        most = min(float(np.finfo(numbers.dtype).max), 1e300)
+        return pa.chunked_array([pa.array(numbers.clip(-most, most), from_pandas=True)])
+    return column
 
 
 def _classes(y: NDArray[Any]) -> tuple[NDArray[Any], Counts]:
@@ -135,17 +156,25 @@ def _counts(weights: Numbers) -> Counts:
     """Weights as numbers of cases. Rounding their running sum keeps the total of any class or region."""
     if (weights < 0).any() or not weights.any():
         raise ValueError("sample weights must not be negative, and not all zero")
-    if (weights != np.floor(weights)).any():
+    if (weights != np.floor(weights)).any() or weights.sum() > _MOST_CASES:
         weights = np.diff(np.rint((weights / weights.mean()).cumsum()), prepend=0)
     return weights.astype(np.int64)
 
 
 def _cases(frame: pa.Table, target: str, classes: list[str], labels: Counts, weights: Counts) -> Cases:
-    """The rows as cases. The labels bypass the reader, which would take `a` and `A` for one class."""
+    """The rows as cases. The reader gets codes for the labels, since it takes `a` and `A` for one class."""
     while fold(target) in map(fold, frame.column_names):
         target += "_"
-    frame = frame.append_column(target, from_numpy(np.zeros(len(labels), np.int64)))
-    cases = read_cases(frame if weights.all() else frame.filter(pa.array(weights > 0)))
+    # A described fact is never taken for an identifier, as numbers that happen to count the rows would be.
+    numbers = [
+        tidy(f.name) for f in frame.schema if pa.types.is_integer(f.type) or pa.types.is_floating(f.type)
+    ]
+    codes = pa.DictionaryArray.from_arrays(
+        from_numpy(labels), strings([f"#{n}" for n in range(len(classes))])
+    )
+    frame = frame.append_column(target, codes)
+    frame = frame if weights.all() else frame.filter(pa.array(weights > 0))
+    cases = read_cases(frame, described={name: Fact(name) for name in numbers})
     rows = weights.nonzero()[0][cases.lines - 1]
     return replace(
         cases,
@@ -165,7 +194,10 @@ def _lossless_list(cases: Cases) -> tuple[Rule, ...]:
 
 
 def _tolerant(fact: Fact) -> Fact:
-    return replace(fact, optional=True, open=not fact.numeric)
+    """A fact that takes blanks and new symbols, and 0 and 1 for its false and true."""
+    flag = set(fact.values) <= set(_FLAGS.values())
+    words = {digit: Cell(frozenset([word])) for digit, word in _FLAGS.items() if flag and word in fact.values}
+    return replace(fact, optional=True, open=not fact.numeric, words=words)
 
 
 def _numbered(base: RuleBase) -> Rules:

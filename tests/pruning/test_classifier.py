@@ -79,14 +79,49 @@ def test_labels_come_back_as_they_were(labels):
     assert kbc.RuleClassifier().fit(X, y).predict(X).tolist() == y
 
 
+STEPS = np.arange(40)
+LATE = STEPS >= 20
+HOURS = pd.Timestamp("2020-01-01 09:30", tz="Asia/Tokyo") + pd.to_timedelta(STEPS, "D")
+
+
+@pytest.mark.parametrize("prune", [True, False])
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (STEPS, STEPS),
+        (STEPS, np.where(LATE, np.inf, -np.inf)),
+        (np.append(STEPS[:-1], np.inf), STEPS + 0.1),
+        (HOURS, HOURS + pd.Timedelta(hours=1)),
+        (pd.to_timedelta(STEPS, "s"), pd.to_timedelta(STEPS + 0.1, "s")),
+        (LATE, LATE.astype(int)),
+        (LATE, [True if late else 0 for late in LATE]),
+    ],
+    ids=["row numbers", "infinite", "infinite case", "timestamps", "durations", "flags", "mixed flags"],
+)
+def test_a_column_keeps_its_meaning(fitted, given, prune):
+    model = kbc.RuleClassifier(prune).fit(pd.DataFrame({"t": fitted, "idle": STEPS % 2}), LATE)
+    assert model.score(pd.DataFrame({"t": given, "idle": 0}), LATE) == 1
+
+
+def test_an_unreadable_cell_spoils_no_other():
+    model = kbc.RuleClassifier().fit(pd.DataFrame({" age ": STEPS, "idle": STEPS % 2}), LATE)
+    assert model.score(pd.DataFrame({" age ": STEPS, "idle": "lost"}), LATE) == 1
+
+
+def test_symbols_that_tell_classes_apart_are_not_merged():
+    with pytest.raises(kbc.KbcError, match="contradicts"):
+        kbc.RuleClassifier().fit(pd.DataFrame({"gene": np.where(LATE, "a", "A")}), LATE)
+
+
 def test_a_row_of_blanks_is_a_case():
     X, y = np.array([[np.nan], [1]] * 10), [0, 1] * 10
     assert kbc.RuleClassifier().fit(X, y).predict(X).tolist() == y
 
 
-def test_fractional_weights_shift_the_answer():
+@pytest.mark.parametrize("unit", [0.001, 1e18])
+def test_weights_that_are_no_counts_shift_the_answer(unit):
     X, y = np.zeros((30, 1)), np.arange(30) < 10
-    assert kbc.RuleClassifier().fit(X, y, np.where(y, 0.003, 0.001)).predict(X).all()
+    assert kbc.RuleClassifier().fit(X, y, np.where(y, 3, 1) * unit).predict(X).all()
 
 
 def test_in_a_grid_search(frame):
