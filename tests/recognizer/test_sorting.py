@@ -5,6 +5,7 @@ import os
 from decimal import Decimal
 from importlib.metadata import EntryPoint, EntryPoints
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -53,6 +54,22 @@ def sort(cli, write, tmp_path, monkeypatch):
 
 def pockets(run):
     return {note["file"]: note["pocket"] for note in run.json["notes"]}
+
+
+def test_facts_are_counted_as_the_rules_read_them(sort, monkeypatch):
+    given = {b"a": (np.int64(2), True), b"b": ("2.0", "YES"), b"c": (2, np.False_)}
+    monkeypatch.setattr(
+        Coins, "read", lambda _, data: dict(zip(("class", "known"), given[data], strict=True))
+    )
+    piles = sort({name: name for name in "abc"}, "file,weight\na,3\nb,3\nc,3", "--json").json["piles"]
+    assert [tuple(pile.values()) for pile in piles] == [("keep", "2", 2, 4), ("melt", None, 1, None)]
+
+
+def test_a_full_path_is_found_however_the_folder_is_reached(sort, cli, write, tmp_path):
+    sort({"a": "2"}, f"file,weight\n{tmp_path / 'in' / 'a'},3")
+    folder = tmp_path / "in" / ".." / "in"
+    run = cli("sort", write(KB), folder, "--readings", folder / "readings.csv", "--json")
+    assert pockets(run) == {"a": "keep"}
 
 
 def test_every_file_is_accounted_for(sort, tmp_path):

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbc import progress
+from kbc.model.cells import Cell
+from kbc.model.facts import Fact
 from kbc.model.knowledge import AS_FOUND, Reading
 from kbc.model.rules import RuleBase, Status
 from kbc.model.sources import Source
@@ -101,7 +103,14 @@ def _sort_file(
     values, verdict = answer.values, answer.verdicts[decider.base.producers[output].name]
     status = verdict.status_of(output)
     problem = "" if status is Status.DECIDED else _why(answer, status)
-    return Note(name, facts | values, str(values.get(output, REJECT)), status, answer.rules, problem)
+    read = {fact: _as_read(decider.base.facts[fact], value) for fact, value in given.items()}
+    return Note(name, read | values, str(values.get(output, REJECT)), status, answer.rules, problem)
+
+
+def _as_read(fact: Fact, given: object) -> object:
+    """A value as the rules took it, so that `5` and `5.0` make one pile; if it is none, its text."""
+    entry = fact.meaning(given)
+    return str(given) if entry is None or isinstance(entry, Cell) else fact.external(entry)
 
 
 def _why(answer: Answer, status: Status) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -71,7 +71,7 @@ class _Index:
         self.folded: dict[str, list[Path]] = {}
         self.stems: dict[str, list[Path]] = {}
         for path in files:
-            parts = path.absolute().as_posix().split("/")
+            parts = Path(os.path.normpath(path.absolute())).as_posix().split("/")
             for start in range(len(parts)):
                 end = "/".join(parts[start:])
                 self.exact.setdefault(end, []).append(path)
@@ -97,11 +97,8 @@ def _rows(base: RuleBase, table: Path, reading: Reading) -> Iterator[tuple[str, 
 
 
 def _plain(cell: object) -> object:
-    """A cell as JSON can hold it, with None for every kind of blank."""
-    if cell is None or cell == "" or cell != cell:
-        return None
-    finite = isinstance(cell, int | float) and math.isfinite(cell)
-    return cell if finite or isinstance(cell, str) else cell_text(cell)
+    """A cell, with None for every kind of blank."""
+    return None if cell == "" or cell != cell else cell
 
 
 def _note_lacking(base: RuleBase, batch: Batch) -> None:
