@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from kbc import atomic
 from kbc_recognizer.comparison import Comparison
@@ -49,6 +50,9 @@ def _figure(comparison: Comparison) -> Figure:
     panels["training"].set(
         title=f"{training:,} training notes", xlabel="epoch", ylabel="mean squared error", yscale="log"
     )
+    for name in ("training", "test"):
+        panels[name].xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    panels["training"].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     panels["training"].yaxis.set_major_formatter("{x:g}")
     panels["training"].yaxis.set_minor_formatter("")
     panels["test"].set(title=f"{test:,} test notes", xlabel="epoch", ylabel="read wrong, %", ylim=(0, None))

@@ -105,12 +105,14 @@ def evaluate(model: Path, notes: Path, /, *, table: TableFile = AS_FOUND, json: 
     """
     extras.require("sorter", "recognizing")
     from kbc_recognizer import evaluation
+    from kbc_recognizer.features import Readings
     from kbc_recognizer.samples import read_samples
     from kbc_recognizer.storage import read_model
 
     recognizer = read_model(model)
     start = time.perf_counter()
-    samples = read_samples(notes, table.reading())
+    columns = recognizer.features.names if isinstance(recognizer.features, Readings) else ()
+    samples = read_samples(notes, table.reading(), columns)
     result = evaluation.evaluate(recognizer, samples)
     milliseconds = 1000 * (time.perf_counter() - start) / len(result.notes)
     by_class = {name: result.of([name]) for name in samples.classes}
@@ -188,7 +190,9 @@ def compare(
         if notes
         else synthetic_samples(_PAPER_TRAINING + _PAPER_TEST, noise=_PAPER_NOISE)
     )
-    training, testing = (samples, read_samples(test, table.reading())) if test else comparison.split(samples)
+    training, testing = (
+        (samples, read_samples(test, table.reading(), samples.columns)) if test else comparison.split(samples)
+    )
     result = comparison.compare(training, testing, strengths, seeds, epochs)
     charts.draw(result, out)
     if json:

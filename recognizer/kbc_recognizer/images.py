@@ -17,7 +17,6 @@ WIDTH, HEIGHT = 192, 96
 # Only raster formats that Pillow decodes itself: for EPS it would start another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
-_SENSOR_BITS = (8, 10, 12, 14, 16, 32)
 
 # Pillow warns of large images, which `decode` refuses itself, and of damaged EXIF, which it can do without.
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)$")
@@ -70,7 +69,7 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     if image.mode in _DEEP_MODES:
         top = float(np.nanmax(np.asarray(image), initial=0, where=np.isfinite(np.asarray(image))))
         # A 12-bit camera fills only the low bits of a 16-bit file, and floats mostly run from 0 to 1.
-        whites = [1] * (image.mode == "F") + [2**bits - 1 for bits in _SENSOR_BITS]
+        whites = (max(2**bits - 1, 1) for bits in range(0 if image.mode == "F" else 8, 33, 2))
         white = next((white for white in whites if white >= top), top)
         return image.convert("F").point(lambda value: value * (255 / white) + 0.5).convert("L")
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"

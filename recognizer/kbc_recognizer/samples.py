@@ -10,14 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from kbc import limits, progress
-from kbc.model.knowledge import Reading
+from kbc.model.facts import Fact
+from kbc.model.knowledge import AS_FOUND, Reading
 from kbc.sorting.folders import children, is_litter, list_files, read_input
 from kbc_grammar.diagnostics import KbcError, Span, counted
 from kbc_recognizer.images import Picture, decode
 from kbc_recognizer.vectors import Labels
 
 _LAYOUT = "give a folder that holds one folder of images for each class, such as notes/5/ and notes/10/"
-_AS_FOUND = Reading()
+_HELD_OUT = {"test", "val", "valid", "validation", "eval", "dev"}
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Samples:
         )
 
 
-def read_samples(source: Path, reading: Reading = _AS_FOUND) -> Samples:
-    """Read a folder of classes, or a table file whose last column is the class."""
+def read_samples(source: Path, reading: Reading = AS_FOUND, columns: Sequence[str] = ()) -> Samples:
+    """Read a folder of classes, or a table file with the class last, in which `columns` are looked for."""
     if not source.exists():
         raise KbcError("there is no such file or folder", Span(str(source)))
-    return _read_folder(source) if source.is_dir() else _read_table(source, reading)
+    return _read_folder(source) if source.is_dir() else _read_table(source, reading, columns)
 
 
 def _read_folder(source: Path) -> Samples:
@@ -57,7 +58,8 @@ def _read_folder(source: Path) -> Samples:
     folders = [path for path in entries if path.is_dir()]
     if not folders:
         raise KbcError("this folder has no folders in it", Span(str(source)), _LAYOUT)
-    if {"train", "test"} <= {folder.name.casefold().removesuffix("ing") for folder in folders}:
+    parts = {folder.name.casefold().removesuffix("ing") for folder in folders}
+    if "train" in parts and parts & _HELD_OUT:
         raise KbcError("this folder holds a data set's parts, not its classes", Span(str(source)), _LAYOUT)
     if loose := [path for path in entries if not path.is_dir()]:
         progress.note(
@@ -101,13 +103,13 @@ def _decoded(paths: Sequence[Path]) -> Iterator[Picture | None]:
             advance(1)
 
 
-def _read_table(source: Path, reading: Reading) -> Samples:
+def _read_table(source: Path, reading: Reading, columns: Sequence[str]) -> Samples:
     from kbc.tables.cases import read_cases
     from kbc.tables.formats import is_table_file
 
     if not is_table_file(source):
         raise KbcError("this is neither a folder nor a table file", Span(str(source)), _LAYOUT)
-    cases = read_cases(source, reading, {})
+    cases = read_cases(source, reading, described={name: Fact(name) for name in columns})
     if len(cases.outputs) != 1 or not cases.columns:
         raise KbcError("a table of readings needs columns of numbers and one of classes", Span(str(source)))
     limits.require(

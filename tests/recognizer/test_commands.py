@@ -49,6 +49,7 @@ def test_the_papers_features_are_300_grey_means(cli, two_classes, hurried, tmp_p
         (lambda notes: shutil.rmtree(notes / "5"), "only one class"),
         (lambda notes: [shutil.rmtree(folder) for folder in notes.iterdir()], "no folders"),
         (lambda notes: [(notes / name).mkdir() for name in ("Training", "test")], "parts, not its classes"),
+        (lambda notes: [(notes / name).mkdir() for name in ("train", "val")], "parts, not its classes"),
         (shutil.rmtree, "no such file"),
     ],
 )
@@ -95,6 +96,8 @@ def test_a_table_of_readings_trains_too(cli, write, hurried, tmp_path):
     assert (
         "needs the columns uv" in cli("recognizer", "evaluate", tmp_path / "m", table("c.csv", [1, 2, 3])).err
     )
+    counting = write("UV,Size,Fixed,kind\n" + "".join(f"{n},0,7,real\n" for n in range(1, 8)), "d.csv")
+    assert cli("recognizer", "evaluate", tmp_path / "m", counting, "--json").json["notes"] == 7
     model = read_model(tmp_path / "m")
     near, far = (model.read(json.dumps({"uv": uv, "size": 0, "fixed": 7}).encode()) for uv in (4, 1e300))
     assert (near.label, near.known, far.known) == ("real", True, False)

@@ -49,6 +49,8 @@ FORMS = {
     "16-bit big-endian tiff": (GREY, lambda: deep(65535, "TIFF", ">u2")),
     "16-bit pgm": (GREY, lambda: deep(65535, "PPM")),
     "12 of 16 bits": (GREY, lambda: deep(4095, "PNG")),
+    "24 of 32 bits": (GREY, lambda: deep(2**24 - 1, "TIFF", np.int32)),
+    "floats past 1": (GREY, lambda: deep(3, "TIFF", np.float32)),
     "8 of 16 bits": (GREY, lambda: deep(255, "PNG")),
     "float tiff": (GREY, lambda: deep(1, "TIFF", np.float32)),
 }
