@@ -119,3 +119,9 @@ def test_the_saved_text_of_induced_rules_works_as_a_policy(cli, example):
     assert [(r.boxes, r.outcome) for r in policy.rules] == [(r.boxes, r.outcome) for r in induced.rules]
     assert policy.hit == "agree"
     assert "overwrite a file that it reads" in cli("compile", folder).err
+
+
+def test_emitted_text_names_the_blanks_that_its_rules_do_not_show(write):
+    cases = "a | b | d\\nx | p | u\\nx | ? | u\\ny | p | v\\ny | q | w"
+    text = kbc.compile(write(f'tables: {{t: {{cases: "{cases}"}}}}')).text()
+    assert "declare `optional: true` for: b\n" in text

@@ -29,9 +29,21 @@ def rules_text(base: RuleBase, lang: Language = "en") -> str:
     lines = [f"# kbc rules, format {TEXT_FORMAT}"]
     for table in base.tables:
         lines += ["", f"TABLE {quote(table.name)}", f"HIT {table.hit}"]
+        if names := _unsaid_missing(base.facts, table):
+            lines.append(
+                f"# To use these as a policy, declare `optional: true` for: {', '.join(map(quote, names))}"
+            )
         for rule in table.rules:
             lines.append(f"{spell_rule(base.facts, table, rule, lang)}  # {rule_remark(table, rule, lang)}")
     return "\n".join(lines) + "\n"
+
+
+def _unsaid_missing(facts: Mapping[str, Fact], table: Table) -> list[str]:
+    """The tested facts for which a blank is `missing` here, though no rule's text would make it so."""
+    doubted = [name for name in table.inputs if name in table.missing and not facts[name].optional]
+    boxes = [box for rule in table.rules for box in rule.boxes] if doubted else []
+    named = ((name, {box[name].missing for box in boxes if name in box}) for name in doubted)
+    return [name for name, admitted in named if admitted == {False} and table.evidence]
 
 
 def table_summary(facts: Mapping[str, Fact], table: Table, lang: Language = "en") -> dict[str, Any]:
