@@ -56,7 +56,7 @@ def test_one_value_is_one_level(base, speeds):
     [
         ('range: "[0..2000]"', lambda x: x),
         ("integer: true", int),
-        ("type: date", lambda x: np.datetime64("2020-01-01") + int(x)),
+        ("type: date", lambda x: np.datetime64("2020-01-01") + np.timedelta64(int(x), "D")),
         ("optional: true", lambda x: None if x % 10 < 1 else x),
     ],
 )

@@ -391,3 +391,19 @@ def test_a_range_of_dates_is_named_without_the_calendars_end(write):
         write('facts: {d: {range: ">= 1900-01-01"}}\ntables: {t: {rules: "IF d < 2000-01-01 THEN y = a"}}')
     )
     assert rules.decide({"d": "1850-01-01"}).problems[0].hint.endswith("2026-12-31 >= 1900-01-01")
+
+
+@pytest.mark.parametrize("kept", [True, False])
+@pytest.mark.parametrize(
+    ("cells", "name"),
+    [
+        (pd.cut([1, 20, 99], [0, 14.5, 40]), "(0.0, 14.5]"),
+        (pd.PeriodIndex(["2024Q1", "2024Q2", None], freq="Q"), "2024Q1"),
+    ],
+)
+def test_intervals_and_periods_go_by_their_names(cells, name, kept):
+    column = pd.Series(cells).astype("category" if kept else pd.Categorical(cells).categories.dtype)
+    frame = pd.DataFrame({"a": column, "o": ["x", "y", "z"]})
+    rules = kbc.compile(frame)
+    assert rules.decide_many(frame[["a"]])["o"].to_pylist() == ["x", "y", "z"]
+    assert rules.decide({"a": name}).values == {"o": "x"}

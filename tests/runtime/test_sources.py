@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -47,6 +48,11 @@ def test_a_source_gives_its_facts(decider):
 def test_an_absent_input_is_what_is_needed(decider, given):
     answer = decider.decide(given)
     assert (answer.status, answer.needs, answer.values) == ("needs", ["image"], {"pocket": "reject"})
+
+
+def test_a_fact_that_the_source_leaves_out_is_what_is_needed():
+    answer = decider_with(SimpleNamespace(read=lambda data: {})).decide({"image": b"red"})
+    assert (answer.status, answer.needs) == ("needs", ["note.colour"])
 
 
 def test_an_unreadable_input_is_invalid_and_gets_the_undecided_value(decider):

@@ -68,11 +68,13 @@ class Decider:
         self, given: Mapping[str, object], *, assume: bool = False, open_paths: bool = False
     ) -> tuple[Box, dict[str, object]]:
         """The atoms that an input leaves possible, and what sources read. If it is invalid, a `KbcError`."""
-        problems, readings, box = Problems(), dict[str, object](), {}
+        problems, readings, box = Problems(), dict[str, object](), dict[str, int]()
         for source in self.base.sources:
             if not is_blank(given.get(source.input)):
                 with problems.at():
                     readings |= source.read(content_of(source, given[source.input], open_paths))
+                # What the source leaves out is needed by its own name, since its input was given.
+                box |= {name: self.space.axes[name].whole for name in source.facts if name in self.readers}
         facts = {name: value for name, value in readings.items() if name in self.readers} | dict(given)
         for name, value in facts.items():
             try:

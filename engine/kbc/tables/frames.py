@@ -14,6 +14,8 @@ from kbc.tables.notation import cell_text
 from kbc_grammar.diagnostics import KbcError, counted
 
 _ACCEPTED = "give a pandas, Polars or Arrow table, a NumPy array, a dict of columns or a list of dicts"
+_SPANS = ("IntervalIndex", "PeriodIndex", "IntervalDtype", "PeriodDtype")
+"""pandas' intervals and periods go by their names. Arrow would give their inner numbers."""
 
 
 def to_arrow(frame: Any, names: Sequence[str] | None = None) -> pa.Table:
@@ -80,6 +82,11 @@ def _table(names: Sequence[str], columns: Sequence[Any]) -> pa.Table:
 def _array(cells: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return cells
+    dtype = getattr(cells, "dtype", None)
+    if type(getattr(dtype, "categories", None)).__name__ in _SPANS:
+        cells = getattr(cells, "cat", cells).rename_categories(str)
+    elif type(dtype).__name__ in _SPANS:
+        return _array(cells.astype("category"))
     try:
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
