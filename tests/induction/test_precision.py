@@ -74,3 +74,8 @@ def test_rules_change_only_once_they_no_longer_hold(tmp_path):
     table = book.rules.base.tables[0]
     assert texts(table) == before and table.rules[-1].confidence == 45 / 50
     assert book.add(stray).changes
+
+
+def test_it_is_said_when_no_rule_is_precise_enough(cli, tmp_path):
+    path = write_cases(tmp_path / "kb.yaml", [(GRID[0], "A"), (GRID[0], "B")], "precision: 0.6")
+    assert "is right on 0.6 of its cases" in cli("compile", path).err

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import json
 import random
@@ -10,9 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
+from starlette.requests import Request
 
 import kbc
 from kbc import atomic, limits
+from kbc.server.bodies import Refusal, read_body
 from kbc.server.description import describe
 from kbc.server.guard import Exposure
 from kbc.server.running import listen
@@ -267,3 +270,11 @@ def test_the_command_names_a_port_in_use_and_a_broken_knowledge_base(paper, cli,
     assert cli("serve", write("tables: ["), "--port", 0).code == 2
     clashing = write("tables:\n  t:\n    rules: |\n      IF n > 1 THEN a = x\n      IF n > 2 THEN a = y")
     assert "conflict" in cli("serve", clashing, "--port", 0).err
+
+
+def test_the_room_for_files_is_not_for_millions_of_values():
+    async def receive():
+        return {"type": "http.request", "body": b"[" + b"{}," * limits.REQUEST_BYTES + b"{}]"}
+
+    with ThreadPoolExecutor() as pool, pytest.raises(Refusal, match="only files may"):
+        pool.submit(asyncio.run, read_body(Request({"type": "http"}, receive), ["image"])).result()

@@ -117,6 +117,9 @@ def _advise(table: CaseTable, learned: Table, induced: Induced) -> None:
     if drifted(count, fresh):
         message = f"{table.name} has drifted to {count:,} rules, where a fresh start gives {fresh:,}"
         progress.note(message, hint="`kbc compile --fresh` starts over, with new ids")
+    if not count and table.settings.precision < 1:
+        message = f"no rule for {table.name} is right on {table.settings.precision:g} of its cases"
+        progress.note(message, hint="lower `precision`, or add a fact that tells the cases apart")
     thin = sum(rule.support <= _THIN[1] for rule in learned.rules)
     if learned.hit is Hit.AGREE and count >= _THIN[0] and 2 * thin > count:
         message = (

@@ -34,6 +34,10 @@ async def read_body(request: Request, files: Collection[str]) -> object:
     body = await _bounded(request, limits.UPLOAD_BYTES if files else limits.REQUEST_BYTES)
     if body.startswith(b"--") and request.headers.get("content-type", "").lower().startswith("multipart/"):
         return await _form(request, body)
+    if len(body) > limits.REQUEST_BYTES and body.count(b",") > limits.REQUEST_BYTES // 2:
+        raise Refusal(
+            413, f"the body is too large: only files may take it past {limits.REQUEST_BYTES:,} bytes"
+        )
     try:
         return _DECODER.decode(body.decode().removeprefix("\ufeff"))
     except Refusal:
