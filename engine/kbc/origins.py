@@ -66,9 +66,16 @@ def source_encoding(content: bytes) -> str:
     return json.detect_encoding(content)
 
 
+def require_source(file: Path) -> None:
+    """Refuse what cannot be a YAML, rule or DMN file, before any of its bytes are read."""
+    if not file.is_file():
+        raise KbcError("this is not a file", Span(str(file)))
+    limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
+
+
 def read_source(file: Path) -> str:
     """The text of a YAML or rule file."""
-    limits.require(file.stat().st_size, limits.TEXT_BYTES, "bytes in this file", Span(str(file)))
+    require_source(file)
     with open_source(file) as opened:
         content = opened.read()
     try:

@@ -1,6 +1,7 @@
 """Inputs past a limit are refused, and by a check that comes before the memory is spent."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from kbc import limits
+import kbc
+from kbc import limits, origins
 from kbc.model.knowledge import Reading
 from kbc.tables.opening import open_table
 from kbc_grammar import document, parser
@@ -159,3 +161,31 @@ def test_the_manual_states_every_limit():
     for name, value in (stated | {"parser.NESTING": parser.NESTING}).items():
         figure = f"{value >> 20:,} MiB" if name.endswith("_BYTES") else f"{value:,}"
         assert any(f"`{name}`" in row and f"| {figure} |" in row for row in rows), name
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("rules: docs", "is a folder"),
+        ("cases: ..", "is a folder"),
+        ("cases: docs", "no Parquet file here"),
+        ("cases: big.iso", "not a kind of table"),
+        ("cases: big.csv", "too many bytes"),
+        ("rules: big.iso", "too many bytes"),
+        ("rules: pipe", "not a file"),
+    ],
+)
+def test_what_a_table_names_is_refused_before_it_is_digested(tmp_path, monkeypatch, body, message):
+    (tmp_path / "docs").mkdir()
+    os.mkfifo(tmp_path / "pipe")
+    for name in ("big.csv", "big.iso"):
+        sparse(limits.TABLE_BYTES + 1)(tmp_path / name)
+    (tmp_path / "kb.yaml").write_text(f"tables:\n  t:\n    decides: d\n    {body}\n")
+    monkeypatch.setattr(
+        origins, "digest", lambda path: "" if path.name == "kb.yaml" else pytest.fail(str(path))
+    )
+    with pytest.raises(kbc.KbcError, match=message):
+        kbc.compile(tmp_path / "kb.yaml")
+    for name in ("big.csv", "big.iso", "pipe"):
+        with pytest.raises(kbc.KbcError):
+            kbc.compile(tmp_path / name)

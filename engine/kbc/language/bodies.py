@@ -12,7 +12,7 @@ from kbc.language.grid_drafts import draft_grid, states_hit
 from kbc.language.names import Names
 from kbc.language.text_drafts import draft_text
 from kbc.model.facts import Fact
-from kbc.tables.formats import is_table_file
+from kbc.tables.formats import is_table_file, require_readable
 from kbc_grammar import grids
 from kbc_grammar.diagnostics import KbcError, Problems, Span
 from kbc_grammar.parser import starts_statement
@@ -31,6 +31,13 @@ def named_file(entry: TableEntry) -> Path | None:
         hint = error.diagnostics[0].hint if isinstance(error, KbcError) else ""
         hint = hint or "a path starts in the folder of this YAML file"
         raise KbcError(f'there is no file "{body[:200]}"', entry.body.span, hint) from None
+    if path.is_dir() and (not entry.induced or entry.file.resolve().is_relative_to(path.resolve())):
+        hint = (
+            "name a file in it"
+            + ", or a folder that holds nothing but a table's Parquet files" * entry.induced
+        )
+        raise KbcError(f'"{body[:200]}" is a folder', entry.body.span, hint)
+    (require_readable if entry.induced else origins.require_source)(path)
     return path
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from kbc import limits, origins
 from kbc.model.facts import Fact
 from kbc.model.knowledge import AS_FOUND, CaseTable, KnowledgeBase, Reading
-from kbc.tables.formats import is_lone_table
+from kbc.tables.formats import is_lone_table, require_readable
 from kbc_grammar.diagnostics import KbcError, Span
 
 _RULE = re.compile(r"^\W?(IF .* THEN |如果.*则)", re.IGNORECASE | re.MULTILINE)
@@ -24,10 +24,14 @@ def read_knowledge(source: object, reading: Reading = AS_FOUND) -> KnowledgeBase
     path = Path(source)
     origins.require_path(path)
     if is_lone_table(path):
+        require_readable(path)
         _refuse_rule_text(path)
         return _lone_table(path, reading, path)
     refuse_reading(path, reading)
-    files = {file: origins.digest(file) for file in origins.documents(path)}
+    files = {}
+    for file in origins.documents(path):
+        origins.require_source(file)
+        files[file] = origins.digest(file)
     if not files:
         hint = "`kbc init configurator` makes a knowledge base to start from"
         if (path / origins.RULES_JSON).exists():

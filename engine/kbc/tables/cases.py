@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from kbc import limits, progress, spread
+from kbc import progress, spread
 from kbc.model.cases import Cases, Codes, Counts, code_outcomes
 from kbc.model.facts import Fact
 from kbc.model.knowledge import AS_FOUND, Reading
@@ -17,14 +17,14 @@ from kbc.model.rules import Outcome
 from kbc.model.values import Value, fold, tidy_number
 from kbc.tables import plausibility
 from kbc.tables.coding import Coded, code_column
-from kbc.tables.formats import parquet_files
+from kbc.tables.formats import parquet_files, require_readable
 from kbc.tables.identifiers import is_identifier, note_identifier
 from kbc.tables.inference import infer_kind
 from kbc.tables.layout import Block, Header
 from kbc.tables.notation import tidy
 from kbc.tables.opening import open_table
 from kbc.tables.sheets import RawColumn, gather, take_rows
-from kbc_grammar.diagnostics import KbcError, Problems, Span, counted, did_you_mean, listed
+from kbc_grammar.diagnostics import KbcError, Problems, counted, did_you_mean, listed
 
 _NONE: Mapping[str, Fact] = MappingProxyType({})
 _HEAVIEST = 1 << 40
@@ -50,8 +50,7 @@ def read_cases(
             header, block, counts = open_distinct(path, reading)
             cases = cases_of(header, [block], reading, declared, described)
             return replace(cases, weights=cases.weights * counts[np.searchsorted(block.lines, cases.lines)])
-        size = path.stat().st_size if path.is_file() else 0
-        limits.require(size, limits.TABLE_BYTES, "bytes in this table", Span(str(path)))
+        require_readable(path)
         with progress.task(f"Reading {path.name}"):
             return cases_of(*open_table(path, reading), reading, declared, described)
     from kbc.tables.frames import open_frame

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from kbc import origins
+from kbc import limits, origins, spread
 from kbc_grammar.diagnostics import KbcError, Span
 
 Format: TypeAlias = Literal["delimited", "workbook", "parquet", "jsonl", "arff"]
@@ -43,6 +43,20 @@ def parquet_files(path: Path) -> list[Path]:
         file for file in path.rglob("*") if FORMATS.get(file.suffix.lower()) == "parquet" and file.is_file()
     )
     return sorted(file for file in files if all(part[0] not in "._" for part in file.relative_to(path).parts))
+
+
+def no_parts(path: Path) -> KbcError:
+    hint = "a table in parts is a folder of .parquet files"
+    return KbcError("there is no Parquet file here", Span(str(path)), hint)
+
+
+def require_readable(path: Path) -> None:
+    """Refuse a table of cases that is too large, or no table, before any of its bytes are read."""
+    if path.is_dir():
+        if not parquet_files(path):
+            raise no_parts(path)
+    elif format_of(path) != "parquet" or not spread.is_spread():
+        limits.require(path.stat().st_size, limits.TABLE_BYTES, "bytes in this table", Span(str(path)))
 
 
 def format_of(path: Path) -> Format:

@@ -15,7 +15,7 @@ from kbc import limits, progress, spread
 from kbc.model.cases import Counts
 from kbc.model.knowledge import Reading
 from kbc.tables import arrays
-from kbc.tables.formats import parquet_files
+from kbc.tables.formats import no_parts, parquet_files
 from kbc.tables.frames import header_of
 from kbc.tables.layout import Block, Header
 from kbc.tables.parquet import open_parquet
@@ -40,8 +40,7 @@ def partitions_of(path: Path) -> list[Partition]:
     """The Parquet files in a folder, in the order of their paths; or one Parquet file."""
     files = parquet_files(path)
     if not files:
-        hint = "a table in parts is a folder of .parquet files"
-        raise KbcError("there is no Parquet file here", Span(str(path)), hint)
+        raise no_parts(path)
     names = [file.relative_to(path if path.is_dir() else path.parent) for file in files]
     return [Partition(file.absolute(), name, _keys(name)) for file, name in zip(files, names, strict=True)]
 
