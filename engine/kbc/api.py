@@ -16,7 +16,7 @@ from kbc.model.knowledge import AS_FOUND, CaseTable, KnowledgeBase, Reading
 from kbc.rules import Rules
 from kbc.store.compiled import read_compiled
 from kbc.tables.formats import is_lone_table
-from kbc_grammar.diagnostics import KbcError, Span
+from kbc_grammar.diagnostics import KbcError
 
 if TYPE_CHECKING:
     from kbc.evaluation import Evaluation
@@ -64,9 +64,6 @@ def compile(
 def load(path: str | os.PathLike[str]) -> Rules:
     """The rules in a `rules.json`, just as they were stored. It warns if their sources have changed since."""
     origins.require_path(Path(path))
-    if Path(path).is_dir() or Path(path).suffix.lower() in origins.YAML:
-        hint = "name a rules.json, or read a knowledge base with kbc.compile"
-        raise KbcError("this is not a file of compiled rules", Span(str(path)), hint)
     compiled = read_compiled(Path(path))
     if compiled.origin and compiled.origin.exists() and compiled.origin.changed():
         warnings.warn(f"{path} is older than its sources; run `kbc compile`", stacklevel=2)

@@ -54,14 +54,19 @@ def test_a_way_to_a_value_is_found_among_hundreds_of_overlapping_rules(monkeypat
     assert rules.why_not({"x0": 0.5}, "d", "q").supply
 
 
-def test_the_export_of_a_long_chain_knows_that_it_always_decides(write):
-    rows = "a | < 5 | a", "a | >= 5 | b", "b | < 5 | b", "b | >= 5 | a"
+def chain_of(rows, length):
+    """Tables with the same rows, each of which reads the one before it and a number of its own."""
     tables = "".join(
         f"  t{at}:\n    decides: g{at}\n    rules: |\n      | g{at - 1} | x{at} | g{at} |\n"
         + "".join(f"      | {row} |\n" for row in rows)
-        for at in range(1, 25)
+        for at in range(1, length + 1)
     )
-    rules = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables))
+    return "facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables
+
+
+def test_the_export_of_a_long_chain_knows_that_it_always_decides(write):
+    rows = "a | < 5 | a", "a | >= 5 | b", "b | < 5 | b", "b | >= 5 | a"
+    rules = kbc.compile(write(chain_of(rows, 24)))
     assert not any(stage.fallible for stage in lower(rules.base).stages)
 
 
@@ -76,12 +81,7 @@ def test_a_clean_table_is_not_refused_for_rules_that_were_grown_badly(monkeypatc
 
 def test_trials_reach_the_end_of_a_chain_with_a_gap_in_each_table(write):
     rows = "a | < 5 | a", "a | > 6 | b", "b | < 5 | b", "b | > 6 | a"
-    tables = "".join(
-        f"  t{at}:\n    rules: |\n      | g{at - 1} | x{at} | g{at} |\n"
-        + "".join(f"      | {row} |\n" for row in rows)
-        for at in range(1, 40)
-    )
-    chain = kbc.compile(write("facts:\n  g0: {values: 'a, b'}\ntables:\n" + tables)).decider.chain
+    chain = kbc.compile(write(chain_of(rows, 39))).decider.chain
     assert {1, 2} <= {point["g39"] for point in trials(chain)}
 
 

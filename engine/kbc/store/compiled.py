@@ -113,10 +113,12 @@ class Compiled:
 
 def read_compiled(file: Path) -> Compiled:
     span = Span(str(file))
-    limits.require(file.stat().st_size, limits.COMPILED_BYTES, "bytes in this file", span)
     hint = "restore it from version control, or start over with `kbc compile --fresh`"
     if file.suffix.lower() != ".json":
-        hint = f"name a {RULES_JSON}, or give the sources to `kbc.compile`"
+        hint = f"name a {RULES_JSON}, or read a knowledge base with kbc.compile"
+    if file.is_dir() or file.suffix.lower() in origins.YAML:
+        raise KbcError("this is not a file of compiled rules", span, hint)
+    limits.require(file.stat().st_size, limits.COMPILED_BYTES, "bytes in this file", span)
     try:
         body = json.loads(file.read_bytes())
         if isinstance(body, list):

@@ -45,16 +45,18 @@ def parquet_files(path: Path) -> list[Path]:
     return sorted(file for file in files if all(part[0] not in "._" for part in file.relative_to(path).parts))
 
 
-def no_parts(path: Path) -> KbcError:
-    hint = "a table in parts is a folder of .parquet files"
-    return KbcError("there is no Parquet file here", Span(str(path)), hint)
+def require_parts(path: Path) -> list[Path]:
+    """As `parquet_files`, but there must be one."""
+    if not (files := parquet_files(path)):
+        hint = "a table in parts is a folder of .parquet files"
+        raise KbcError("there is no Parquet file here", Span(str(path)), hint)
+    return files
 
 
 def require_readable(path: Path) -> None:
     """Refuse a table of cases that is too large, or no table, before any of its bytes are read."""
     if path.is_dir():
-        if not parquet_files(path):
-            raise no_parts(path)
+        require_parts(path)
     elif format_of(path) != "parquet" or not spread.is_spread():
         limits.require(path.stat().st_size, limits.TABLE_BYTES, "bytes in this table", Span(str(path)))
 

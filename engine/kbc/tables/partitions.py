@@ -15,7 +15,7 @@ from kbc import limits, progress, spread
 from kbc.model.cases import Counts
 from kbc.model.knowledge import Reading
 from kbc.tables import arrays
-from kbc.tables.formats import no_parts, parquet_files
+from kbc.tables.formats import require_parts
 from kbc.tables.frames import header_of
 from kbc.tables.layout import Block, Header
 from kbc.tables.parquet import open_parquet
@@ -38,9 +38,7 @@ class Partition:
 
 def partitions_of(path: Path) -> list[Partition]:
     """The Parquet files in a folder, in the order of their paths; or one Parquet file."""
-    files = parquet_files(path)
-    if not files:
-        raise no_parts(path)
+    files = require_parts(path)
     names = [file.relative_to(path if path.is_dir() else path.parent) for file in files]
     return [Partition(file.absolute(), name, _keys(name)) for file, name in zip(files, names, strict=True)]
 
